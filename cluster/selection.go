@@ -1,0 +1,138 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/archscaler/archscaler/arch"
+)
+
+// Selection is a condition on a node's labels and name.
+type Selection struct {
+	// Key is equal for equal selections.
+	Key string
+	// ByName is set when nodes of one shape may get different answers.
+	ByName bool
+	// Arch holds the architectures that the selection allows, if it names them
+	// in every term. Otherwise it is empty.
+	Arch arch.Set
+	// Weight is that of a preferred term, and 0 for a required one.
+	Weight int32
+
+	labels map[string]string
+	terms  *nodeaffinity.NodeSelector
+}
+
+// Matches reports whether the node meets the condition.
+func (s *Selection) Matches(node *corev1.Node) bool {
+	for key, want := range s.labels {
+		if got, set := node.Labels[key]; !set || got != want {
+			return false
+		}
+	}
+	return s.terms == nil || s.terms.Match(node)
+}
+
+func newSelection(labels map[string]string, selector *corev1.NodeSelector) (Selection, error) {
+	var f fingerprint
+	f.labels(labels, "")
+	s := Selection{labels: labels, Arch: arch.Of(labels[corev1.LabelArchStable]) | arch.Of(labels[betaArchLabel])}
+	_, s.ByName = labels[corev1.LabelHostname]
+	var err error
+	if selector != nil {
+		f.message(selector)
+		s.ByName = s.ByName || slices.ContainsFunc(selector.NodeSelectorTerms, namesNodes)
+		if s.Arch == 0 {
+			s.Arch = namedArchitectures(selector.NodeSelectorTerms)
+		}
+		s.terms, err = nodeaffinity.NewNodeSelector(selector)
+	}
+	s.Key = string(f)
+	return s, err
+}
+
+const betaArchLabel = "beta.kubernetes.io/arch"
+
+func namesNodes(term corev1.NodeSelectorTerm) bool {
+	return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions,
+		func(r corev1.NodeSelectorRequirement) bool { return r.Key == corev1.LabelHostname })
+}
+
+func namedArchitectures(terms []corev1.NodeSelectorTerm) arch.Set {
+	var union arch.Set
+	for _, term := range terms {
+		allowed, named := arch.Any, false
+		for _, r := range term.MatchExpressions {
+			if r.Key != corev1.LabelArchStable && r.Key != betaArchLabel {
+				continue
+			}
+			var values arch.Set
+			for _, value := range r.Values {
+				values |= arch.Of(value)
+			}
+			switch r.Operator {
+			case corev1.NodeSelectorOpIn:
+				allowed, named = allowed&values, true
+			case corev1.NodeSelectorOpNotIn:
+				allowed, named = allowed&^values, true
+			}
+		}
+		if !named {
+			return 0
+		}
+		union |= allowed
+	}
+	return union
+}
+
+func (s *Spec) readNodeAffinity(labels map[string]string, affinity *corev1.NodeAffinity) (err error) {
+	if affinity == nil {
+		affinity = &corev1.NodeAffinity{}
+	}
+	if s.Selection, err = newSelection(labels, affinity.RequiredDuringSchedulingIgnoredDuringExecution); err != nil {
+		return err
+	}
+	for _, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		preferred, err := newSelection(nil, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term.Preference}})
+		if err != nil {
+			return err
+		}
+		preferred.Weight = term.Weight
+		s.PreferredNodes = append(s.PreferredNodes, preferred)
+	}
+	return nil
+}
+
+// Tolerations are those of a pod.
+type Tolerations struct {
+	// Key is equal for equal tolerations.
+	Key  string
+	list []corev1.Toleration
+}
+
+func tolerationsOf(list []corev1.Toleration) Tolerations {
+	var f fingerprint
+	f.tolerations(list)
+	return Tolerations{Key: string(f), list: list}
+}
+
+// Tolerate reports whether one of the tolerations matches the taint.
+func (t Tolerations) Tolerate(taint corev1.Taint) bool {
+	// Gt and Lt reach a pod only where the API server has them enabled.
+	return schedulinghelper.TolerationsTolerateTaint(logr.Discard(), t.list, &taint, true)
+}
+
+// Barrier returns the first taint that keeps such a pod off the node.
+func (t Tolerations) Barrier(node *corev1.Node) (corev1.Taint, bool) {
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !t.Tolerate(taint) {
+			return taint, true
+		}
+	}
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return cordon, node.Spec.Unschedulable && !t.Tolerate(cordon)
+}

@@ -36,6 +36,28 @@ type Declared struct {
 	Rolling bool
 	// Machines are sorted by name, and include those being deleted.
 	Machines []Machine
+
+	// Labels are those of the pool's own object.
+	Labels map[string]string
+	// PlatformLabels are what the distribution puts on the pool's nodes unasked.
+	PlatformLabels map[string]string
+	// Spec is the hardware that the provider spec states beside the instance
+	// type. Hints is what annotations claim, which may be stale.
+	Spec, Hints Hardware
+	// Overrides are the options that the pool's annotations set.
+	Overrides Overrides
+	// Fingerprint changes with whatever in the template shapes a node.
+	Fingerprint string
+	// Problems are faults that leave the pool usable. Resolve reports those of
+	// managed pools.
+	Problems []string
+}
+
+// Hardware is what one source says about a machine. What it leaves out is zero.
+type Hardware struct {
+	pricing.Shape
+	DiskMiB int64
+	MaxPods int64
 }
 
 // Bounds limit a pool's size. A pool with a Max of zero is not managed.

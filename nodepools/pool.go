@@ -17,6 +17,33 @@ type Pool struct {
 	Options  Options
 	// MachinePrices has the price of each machine, in the order of Machines.
 	MachinePrices []pricing.Price
+	Sources       Sources
+}
+
+// Source says, in words for the user, where a value came from.
+type Source string
+
+// Sources of values. A pool rule is named by its place, as in "pools[2]".
+const (
+	FromDefault          Source = "default"
+	FromConfig           Source = "config"
+	FromNodeRole         Source = "infra or storage role"
+	FromPriorityExpander Source = "priority expander"
+	FromAnnotation       Source = "annotation"
+	FromInstanceType     Source = "instance type"
+	FromProviderSpec     Source = "provider spec"
+	FromNode             Source = "node"
+	FromRememberedNode   Source = "remembered node"
+)
+
+// Sources record where a pool's template, price and options came from.
+type Sources struct {
+	Arch, Capacity, Allocatable Source
+	Price                       Source
+
+	Weight, Priority, Paused, MaxNodeProvisionTime    Source
+	ScaleDown, Consolidate, UnneededTime, UnreadyTime Source
+	UtilizationThreshold, GPUUtilizationThreshold     Source
 }
 
 // Template is the node that a pool would add.

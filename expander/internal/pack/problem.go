@@ -10,6 +10,9 @@ type Problem struct {
 	Items  []Item
 	Bins   []Bin
 	Limits []Limit
+	// Quick trades a few percent of cost for speed, for a caller that screens
+	// many problems and solves the promising ones again in full.
+	Quick bool
 }
 
 // Item is Count interchangeable things.

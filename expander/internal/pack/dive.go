@@ -1,0 +1,71 @@
+package pack
+
+import (
+	"cmp"
+	"slices"
+)
+
+var (
+	rootShare = 0.5
+	diveStep  = 6
+	blend     = 0.1
+)
+
+// dive turns the relaxation into whole bins. It opens the whole part of every
+// fill in the optimum; when there is none, it rounds up those nearest to one
+// bin; and it solves again for the rest. What remains when the budget is spent
+// is returned as left.
+func (s *solver) dive(demand []Share, budget int) solution {
+	var sol solution
+	deadline := s.sack.work + budget
+	r := s.newRelaxation(demand)
+	r.restart()
+	r.optimize(s.sack.work + int(times(budget, rootShare)))
+	r.publishPrices()
+	for {
+		opened := r.round()
+		sol.fills = append(sol.fills, opened...)
+		sol.left = appendShares(sol.left[:0], r.offers)
+		if len(opened) == 0 || len(sol.left) == 0 || s.sack.work >= deadline {
+			return sol
+		}
+		r.restart()
+		r.optimize(s.sack.work + (deadline-s.sack.work)/6)
+	}
+}
+
+// publishPrices makes the shadow prices the values that later steps fill by.
+// A little of the quote stays in, so that no item is worth nothing.
+func (r *relaxation) publishPrices() {
+	for row, o := range r.offers {
+		r.values[o.item] = mul(1-blend, max(0, r.lp.duals[row])) + mul(blend, r.quotes[o.item].price)
+	}
+}
+
+// round opens bins for the fills that the optimum uses most.
+func (r *relaxation) round() []Fill {
+	var rows []int
+	for row, c := range r.lp.basis {
+		if c != nil && len(c.picks) > 0 && r.lp.x[row] > 1e-6 {
+			rows = append(rows, row)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(r.lp.x[b], r.lp.x[a]) })
+	var fills []Fill
+	for _, row := range rows {
+		n := int(r.lp.x[row] + 1e-6)
+		if n == 0 && len(fills) > 0 && (len(fills) > len(rows)/diveStep/2 || r.lp.x[row] < 0.5) {
+			break
+		}
+		c := r.lp.basis[row]
+		n = min(max(n, 1), r.stock.allows(c.kind))
+		for _, p := range c.picks {
+			n = min(n, r.offers[p.Item].count/p.Count)
+		}
+		if n > 0 {
+			r.stock.take(c.kind, n)
+			fills = append(fills, Fill{Bin: c.kind, Count: n, Holds: withdraw(nil, r.offers, c.picks, n)})
+		}
+	}
+	return fills
+}

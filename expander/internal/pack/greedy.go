@@ -1,0 +1,139 @@
+package pack
+
+import "slices"
+
+const (
+	// window is how many items the greedy method chooses among at a time, which
+	// keeps its time linear in their number.
+	window = 48
+	// kindsTried is how many of the most promising kinds it fills for each bin.
+	kindsTried = 3
+)
+
+// greedy places demand one fill at a time: it fills a bin of each promising
+// kind, keeps the one with most value for its cost, and repeats that fill while
+// counts allow. Items enter its window in the order given.
+func (s *solver) greedy(demand []Share) solution {
+	var sol solution
+	g := contest{solver: s, yields: make([]float64, len(s.kinds)), tried: make([]int, len(s.kinds))}
+	for {
+		for len(demand) > 0 && len(g.offers) < window {
+			g.offers = append(g.offers, offer{demand[0].Item, demand[0].Count, s.values[demand[0].Item]})
+			demand = demand[1:]
+		}
+		if len(g.offers) == 0 {
+			return sol
+		}
+		if !g.choose() {
+			sol.left = appendShares(sol.left, g.offers)
+			g.offers = g.offers[:0]
+			continue
+		}
+		k := s.cheapestFor(g.offers, g.picks, g.kind)
+		n := s.stock.allows(k)
+		for _, p := range g.picks {
+			n = min(n, g.offers[p.Item].count/p.Count)
+		}
+		s.stock.take(k, n)
+		sol.fills = append(sol.fills, Fill{Bin: k, Count: n, Holds: withdraw(nil, g.offers, g.picks, n)})
+		g.offers = slices.DeleteFunc(g.offers, func(o offer) bool { return o.count == 0 })
+	}
+}
+
+// contest finds the best next fill without trying every kind every time.
+type contest struct {
+	*solver
+	offers []offer
+	yields []float64 // for each kind, value for cost when last tried
+	tried  []int     // and in which round that was
+	round  int
+	// The best fill of this round.
+	kind  int
+	picks []Share
+}
+
+func (g *contest) choose() bool {
+	g.round++
+	g.kind = -1
+	if g.round > 1 {
+		for range kindsTried {
+			g.try(g.mostPromising(), noSeed)
+		}
+		// These two give a kind that once did badly its chance again.
+		seed := g.random.below(len(g.offers))
+		g.try(g.quotes[g.offers[seed].item].kind, seed)
+		g.try(g.active[g.round%len(g.active)], noSeed)
+	}
+	if g.kind < 0 {
+		for _, k := range g.active {
+			g.try(k, noSeed)
+		}
+	}
+	return g.kind >= 0
+}
+
+func (g *contest) mostPromising() int {
+	best := -1
+	for _, k := range g.active {
+		if g.tried[k] != g.round && (best < 0 || g.yields[k] > g.yields[best]) {
+			best = k
+		}
+	}
+	return best
+}
+
+func (g *contest) try(k, seed int) {
+	if k < 0 || g.tried[k] == g.round {
+		return
+	}
+	g.tried[k], g.yields[k] = g.round, 0
+	if g.stock.allows(k) == 0 {
+		return
+	}
+	g.yields[k] = g.sack.fill(&g.kinds[k], g.offers, seed) / g.kinds[k].cost
+	if g.sack.value > 0 && (g.kind < 0 || g.yields[k] > g.yields[g.kind]) {
+		g.kind, g.picks = k, g.sack.contents(g.picks[:0])
+	}
+}
+
+// cheapestFor returns the cheapest kind in stock that holds the picks, which
+// kind k is known to do.
+func (s *solver) cheapestFor(offers []offer, picks []Share, k int) int {
+	clear(s.load)
+	first := 0
+	for _, p := range picks {
+		i := offers[p.Item].item
+		first = max(first, s.quotes[i].first)
+		for d, need := range s.items[i].need {
+			s.load[d] += int64(p.Count) * need
+		}
+	}
+	s.sack.work += len(picks) + max(0, k-first)
+	for other := first; other < k; other++ {
+		kd := &s.kinds[other]
+		if fits(s.load, kd.room) && s.stock.allows(other) > 0 &&
+			!slices.ContainsFunc(picks, func(p Share) bool { return !kd.accepts.has(s.items[offers[p.Item].item].set) }) {
+			return other
+		}
+	}
+	return k
+}
+
+// withdraw takes the picks out of offers n times, and appends them to dst as items.
+func withdraw(dst []Share, offers []offer, picks []Share, n int) []Share {
+	dst = slices.Grow(dst, len(picks))
+	for _, p := range picks {
+		offers[p.Item].count -= n * p.Count
+		dst = append(dst, Share{offers[p.Item].item, p.Count})
+	}
+	return dst
+}
+
+func appendShares(dst []Share, offers []offer) []Share {
+	for _, o := range offers {
+		if o.count > 0 {
+			dst = append(dst, Share{o.item, o.count})
+		}
+	}
+	return dst
+}

@@ -1,0 +1,129 @@
+package fit
+
+import "slices"
+
+// Verdict is Fits, or the first rule that keeps a pod off a node. Rules are
+// listed in the order in which they are tried, so a greater verdict is a nearer miss.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Fits Verdict = iota
+	NodeSelector
+	// Architecture is the planner's own condition, Demand.Arch.
+	Architecture
+	Taint
+	VolumeTopology
+	NodePreference
+	Resources
+	HostPorts
+	PodAntiAffinity
+	PodAffinity
+	Spread
+	Closed
+)
+
+func (v Verdict) String() string {
+	return [...]string{
+		"fits", "node selector", "architecture", "taint", "volume topology", "preferred node affinity",
+		"resources", "host ports", "pod anti-affinity", "pod affinity", "topology spread", "closed",
+	}[v]
+}
+
+// Check gives the verdict on one more pod on a host.
+func (s *Sim) Check(d Demand, h Host) Verdict {
+	if v := s.checkHost(d, h); v != Fits {
+		return v
+	}
+	return d.checkAll(d.domainChecks, s.hosts[h].Mold, h)
+}
+
+func (s *Sim) checkHost(d Demand, h Host) Verdict {
+	host := &s.hosts[h]
+	if v := d.Suits(host.Mold); v != Fits {
+		return v
+	}
+	switch {
+	case Lacking(s.Free(h), d.need) >= 0:
+		return Resources
+	case len(d.class.Ports) > 0 && slices.ContainsFunc(host.ports, d.clashes):
+		return HostPorts
+	case host.closed:
+		return Closed
+	}
+	return d.checkAll(d.hostChecks, host.Mold, h)
+}
+
+// Suits gives the verdict of a node's labels and taints alone.
+func (d Demand) Suits(m *Mold) Verdict {
+	switch {
+	case !d.selection.holds(m):
+		return NodeSelector
+	case d.Arch != 0 && m.node.Arch != 0 && !d.Arch.Overlaps(m.node.Arch):
+		return Architecture
+	case !d.taints.holds(m):
+		return Taint
+	}
+	for _, volume := range d.volumes {
+		if !volume.holds(m) {
+			return VolumeTopology
+		}
+	}
+	for _, preferred := range d.preferredNodes {
+		if d.applies(preferred.soft) && !preferred.holds(m) {
+			return NodePreference
+		}
+	}
+	return Fits
+}
+
+// Admits gives the verdict on a pod alone on a new host of this mold, leaving
+// out all that depends on the rest of the cluster.
+func (d Demand) Admits(m *Mold) Verdict {
+	if v := d.Suits(m); v != Fits {
+		return v
+	}
+	if Lacking(m.room, d.need) >= 0 {
+		return Resources
+	}
+	for _, resident := range m.residents {
+		if d.clashes(resident.rules) {
+			return HostPorts
+		}
+		for _, c := range d.hostChecks {
+			if c.verdict == PodAntiAffinity && d.applies(c.soft) && slices.Contains(resident.rules.feeds, c.counter) {
+				return PodAntiAffinity
+			}
+		}
+	}
+	return Fits
+}
+
+func (d Demand) checkAll(checks []check, m *Mold, h Host) Verdict {
+	for i := range checks {
+		if c := &checks[i]; d.applies(c.soft) && !d.passes(c, m.domain(c.counter.key, h)) {
+			return c.verdict
+		}
+	}
+	return Fits
+}
+
+func (d Demand) passes(c *check, at domain) bool {
+	if at == noDomain {
+		return c.verdict == PodAntiAffinity
+	}
+	count := c.counter.counts[at]
+	switch c.verdict {
+	case PodAntiAffinity:
+		return count == 0
+	case PodAffinity:
+		return count > 0 || d.goesFirst()
+	default:
+		return count+c.self <= c.maxSkew || count+c.self-c.counter.minimum(c.minDomains) <= c.maxSkew
+	}
+}
+
+// goesFirst lets the first of some pods that seek each other land anywhere.
+func (r *rules) goesFirst() bool {
+	return r.selfAffine && !slices.ContainsFunc(r.affinity, func(c *counter) bool { return len(c.counts) > 0 })
+}

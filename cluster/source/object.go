@@ -1,0 +1,84 @@
+package source
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/archscaler/archscaler/cluster/source/internal/admit"
+	"github.com/archscaler/archscaler/cluster/source/internal/kinds"
+	"github.com/archscaler/archscaler/cluster/source/internal/manifest"
+	"github.com/archscaler/archscaler/cluster/source/internal/replicas"
+)
+
+// decodeObject returns the object trimmed, and with its name filled in.
+func decodeObject(kind *kinds.Kind, h header, data []byte, home string) (kinds.Object, []string, error) {
+	obj, unknown, err := unmarshal(kind, data)
+	if err != nil {
+		return nil, nil, blameField(kind, data, err)
+	}
+	kind.Trim(obj)
+	if err := fillName(kind, obj, data, home); err != nil {
+		return nil, nil, err
+	}
+	// An empty selector changed its meaning, from no pod to every pod.
+	if pdb, ok := obj.(*policyv1.PodDisruptionBudget); ok && h.APIVersion == "policy/v1beta1" && pdb.Spec.Selector.Size() == 0 {
+		pdb.Spec.Selector = nil
+	}
+	if obj.GetResourceVersion() != "" && !manifest.Placeholder.MatchString(obj.GetName()) {
+		return obj, nil, nil // an API server has checked it, perhaps a newer one
+	}
+	warnings, err := checkPlaceholders(obj, data)
+	if spec := replicas.PodSpec(obj); err == nil && spec != nil {
+		err = admit.Validate(spec)
+	}
+	for _, field := range unknown {
+		warnings = append(warnings, manifest.Printable(field.Error())+" is ignored")
+	}
+	return obj, warnings, err
+}
+
+func unmarshal(kind *kinds.Kind, data []byte) (obj kinds.Object, unknownFields []error, err error) {
+	obj = kind.New()
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		// The accessors would hide metadata of the wrong type.
+		err = cmp.Or(utiljson.Unmarshal(data, &metav1.PartialObjectMetadata{}), utiljson.Unmarshal(data, &u.Object))
+	} else {
+		unknownFields, err = strictjson.UnmarshalStrict(data, obj, strictjson.DisallowUnknownFields)
+	}
+	kind.Stamp(obj)
+	return obj, unknownFields, err
+}
+
+func fillName(kind *kinds.Kind, obj kinds.Object, data []byte, home string) error {
+	switch kind.Scope {
+	case kinds.Cluster:
+		obj.SetNamespace("")
+	case kinds.Namespaced:
+		obj.SetNamespace(cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault))
+	case kinds.Home:
+		obj.SetNamespace(cmp.Or(obj.GetNamespace(), home))
+	}
+	if obj.GetName() == "" {
+		if obj.GetGenerateName() == "" {
+			return errors.New("metadata.name is missing")
+		}
+		// By way of a map, the suffix does not depend on how the file is laid out.
+		var fields map[string]any
+		_ = json.Unmarshal(data, &fields) // it has been decoded once
+		canonical, _ := json.Marshal(fields)
+		obj.SetName(fmt.Sprintf("%s%08x", obj.GetGenerateName(), crc32.ChecksumIEEE(canonical)))
+	}
+	if name := obj.GetNamespace() + obj.GetName(); manifest.Printable(name) != name {
+		return errors.New("the name has characters that cannot be printed")
+	}
+	return nil
+}

@@ -34,6 +34,9 @@ type Declared struct {
 	Paused string
 	// Rolling is set while the pool's own controller replaces its machines.
 	Rolling bool
+	// Unsettled is set while a Remove has changes on the pool to finish or put
+	// back. If none is running, a Remove of no machines settles them.
+	Unsettled bool
 	// Machines are sorted by name, and include those being deleted.
 	Machines []Machine
 

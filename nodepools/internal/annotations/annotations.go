@@ -41,15 +41,13 @@ func readOrZero[T any](r *reader, key string, parse func(string) (T, error)) (va
 	return value
 }
 
-// Bounds returns our bounds if the pool has any, or else the stock ones, and
-// reports whether it has either. One of ours alone overrides its stock twin.
-func Bounds(values map[string]string, stockPrefix string) (b nodepools.Bounds, stated bool, err error) {
+// Bounds returns the pool's bounds. Each of ours overrides its stock twin.
+func Bounds(values map[string]string, stockPrefix string) (b nodepools.Bounds, err error) {
 	const stockKey = "cluster-api-autoscaler-node-group-"
 	r := &reader{values: values}
 	bound := func(name string) int {
 		for _, key := range []string{own + name, stockPrefix + stockKey + name} {
 			if _, ok := values[key]; ok {
-				stated = true
 				return int(readOrZero(r, key, natural))
 			}
 		}
@@ -61,13 +59,13 @@ func Bounds(values map[string]string, stockPrefix string) (b nodepools.Bounds, s
 	_, ownMax := values[own+"max-size"]
 	switch {
 	case len(r.problems) > 0:
-		return b, stated, errors.New(strings.Join(r.problems, "; "))
+		return b, errors.New(strings.Join(r.problems, "; "))
 	case ownMax && b.Max == 0:
 		b.Min = 0 // opted out, whatever the stock bounds say
 	case b.Min > b.Max:
-		return b, stated, fmt.Errorf("min-size %d is above max-size %d", b.Min, b.Max)
+		return b, fmt.Errorf("min-size %d is above max-size %d", b.Min, b.Max)
 	}
-	return b, stated, nil
+	return b, nil
 }
 
 // Apply sets a pool's hints and overrides, adds to its node labels and taints,

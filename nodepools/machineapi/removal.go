@@ -1,0 +1,296 @@
+package machineapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machineclient "github.com/openshift/client-go/machine/clientset/versioned/typed/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+)
+
+// patience bounds each wait for the set's controller.
+const patience = 30 * time.Second
+
+// removal takes chosen machines out of one MachineSet.
+//
+// The Machine API has no call for that. Lowering the replicas deletes whichever
+// machines rank highest in the cache of the set's controller, and deleting a
+// Machine gets it replaced. So:
+//
+//  1. Mark the targets, which ranks them highest.
+//  2. Shield the rivals, which rank as high: failed machines, and those that
+//     someone else has marked.
+//  3. Make sure that the controller's cache has all this.
+//  4. Lower the replicas, and record for which machines, in one write.
+//  5. Wait for the targets to go, then put everything else back.
+//
+// All state is on the objects, so any process can go on from any step.
+type removal struct {
+	name     string
+	sets     machineclient.MachineSetInterface
+	machines machineclient.MachineInterface
+
+	// The rest is as last read, or written.
+	set *machinev1.MachineSet
+	// live are the machines that count as replicas.
+	live []*machinev1.Machine
+	// lowered names the machines for which the replicas have been lowered.
+	lowered []string
+}
+
+// errChanged has an attempt start over, as after a conflict.
+var errChanged = errors.New("its machines keep changing")
+
+func again(attempt func() error) error {
+	return retry.OnError(conflicts, func(err error) bool { return apierrors.IsConflict(err) || errors.Is(err, errChanged) }, attempt)
+}
+
+func (r *removal) remove(ctx context.Context, names []string) error {
+	err := again(func() error { return r.lower(ctx, names) })
+	if err == nil {
+		err = r.finish(ctx)
+	}
+	if apierrors.IsNotFound(err) && r.set == nil {
+		return nil // the set is gone, and takes its machines along
+	}
+	if tidyErr := r.tidy(ctx); err == nil {
+		return tidyErr
+	}
+	return err
+}
+
+// lower takes steps 1 to 4.
+func (r *removal) lower(ctx context.Context, names []string) error {
+	if err := r.finish(ctx); err != nil {
+		return err
+	}
+	if err := r.checkMembers(ctx, names); err != nil || len(r.among(names)) == 0 {
+		return err
+	}
+	if why := paused(r.set); why != "" {
+		return errors.New(why)
+	}
+	// Someone else's decrement must find the ranks as they left them.
+	if r.shrinking() {
+		if err := r.until(ctx, "carry out an earlier scale-down", func() (bool, error) { return !r.shrinking(), nil }); err != nil {
+			return err
+		}
+		return errChanged
+	}
+	if err := r.rank(ctx, names); err != nil {
+		return err
+	}
+	if err := r.awaitCache(ctx, r.among(names)[0]); err != nil {
+		return err
+	}
+	targets := r.among(names)
+	if len(targets) == 0 || r.shrinking() || !r.ranked(names) {
+		return errChanged
+	}
+	return r.record(ctx, replicas(r.set)-len(targets), namesOf(targets))
+}
+
+func (r *removal) rank(ctx context.Context, names []string) error {
+	for _, m := range r.among(names) {
+		if err := r.mark(ctx, m); err != nil {
+			return err
+		}
+	}
+	for _, m := range r.live {
+		if !slices.Contains(names, m.Name) && ranksHighest(m) {
+			if err := r.shield(ctx, m); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ranked reports whether the named machines, and no others, rank highest.
+func (r *removal) ranked(names []string) bool {
+	return !slices.ContainsFunc(r.live, func(m *machinev1.Machine) bool {
+		return ranksHighest(m) != slices.Contains(names, m.Name)
+	})
+}
+
+// awaitCache returns once the set's controller has seen all earlier writes to
+// machines. It watches sets and machines apart, so no length of sleep could
+// ensure that. But it sees machines' changes in order, and adopts an orphan that
+// its selector matches: so disown one, and wait until it is taken back.
+func (r *removal) awaitCache(ctx context.Context, m *machinev1.Machine) error {
+	if err := r.disown(ctx, m); err != nil {
+		return err
+	}
+	return r.until(ctx, "notice machine "+m.Name, func() (bool, error) {
+		now := r.among([]string{m.Name})
+		if len(now) == 0 {
+			return false, errChanged
+		}
+		return metav1.GetControllerOf(now[0]) != nil, nil
+	})
+}
+
+// finish waits until the machines for which the replicas were lowered are being
+// deleted. If the set is down to size without them, another went in their place
+// or it has grown since. Deleting them outright then has it make up for that.
+func (r *removal) finish(ctx context.Context) error {
+	return r.until(ctx, "delete machines", func() (bool, error) {
+		pending := r.among(r.lowered)
+		if len(pending) == 0 || r.shrinking() || !r.observed() {
+			return len(pending) == 0, nil
+		}
+		for _, m := range pending {
+			err := r.machines.Delete(ctx, m.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(m.UID))})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return false, err
+			}
+		}
+		return false, nil
+	})
+}
+
+// tidy lifts the shields and drops the record, unless machines have yet to go.
+func (r *removal) tidy(ctx context.Context) error {
+	return again(func() error {
+		if err := r.read(ctx); err != nil || len(r.among(r.lowered)) > 0 {
+			return err
+		}
+		for _, m := range r.live {
+			if err := r.unshield(ctx, m); err != nil {
+				return err
+			}
+		}
+		if !has(r.set, loweredKey) {
+			return nil
+		}
+		return r.record(ctx, replicas(r.set), nil)
+	})
+}
+
+func (r *removal) keep(ctx context.Context, name string) error {
+	kept := []string{name}
+	err := again(func() error {
+		if err := r.read(ctx); err != nil || len(r.among(kept)) == 0 || !slices.Contains(r.lowered, name) {
+			return err
+		}
+		others := slices.DeleteFunc(slices.Clone(r.lowered), func(other string) bool { return other == name })
+		return r.record(ctx, replicas(r.set)+1, others)
+	})
+	if apierrors.IsNotFound(err) && r.set == nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// A controller that saw the mark go before the replicas rise would delete
+	// another machine.
+	if len(r.among(kept)) > 0 && paused(r.set) == "" && !r.observed() {
+		if err := r.until(ctx, "notice its replicas", func() (bool, error) { return r.observed(), nil }); err != nil {
+			return err
+		}
+	}
+	err = again(func() error {
+		if err := r.read(ctx); err != nil || len(r.among(kept)) == 0 {
+			return err
+		}
+		return r.unmark(ctx, r.among(kept)[0])
+	})
+	if err != nil {
+		return err
+	}
+	return r.tidy(ctx)
+}
+
+// until reads the set and its machines until done says so.
+func (r *removal) until(ctx context.Context, what string, done func() (bool, error)) error {
+	deadline := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		if err := r.read(ctx); err != nil {
+			return err
+		}
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the MachineSet controller did not %s within %s", what, patience)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// read takes the set first: a write that rests on its version then also rests
+// on machines at least as new.
+func (r *removal) read(ctx context.Context) error {
+	set, err := r.sets.Get(ctx, r.name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	r.set = set
+	if r.lowered, err = readLowered(set); err != nil {
+		return err
+	}
+	selector, err := selectorOf(set)
+	if err != nil {
+		return err
+	}
+	if selector.String() == "" {
+		return errors.New("spec.selector is empty")
+	}
+	list, err := r.machines.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return err
+	}
+	r.live = nil
+	for i := range list.Items {
+		m := &list.Items[i]
+		if owner := metav1.GetControllerOf(m); m.DeletionTimestamp == nil && (owner == nil || owner.UID == set.UID) {
+			r.live = append(r.live, m)
+		}
+	}
+	return nil
+}
+
+// checkMembers refuses a machine that lives on outside the set.
+func (r *removal) checkMembers(ctx context.Context, names []string) error {
+	live := namesOf(r.live)
+	for _, name := range names {
+		if slices.Contains(live, name) {
+			continue
+		}
+		m, err := r.machines.Get(ctx, name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		if err == nil && m.DeletionTimestamp == nil {
+			return fmt.Errorf("machine %s does not belong to it", name)
+		}
+	}
+	return nil
+}
+
+// among returns the live machines with these names.
+func (r *removal) among(names []string) []*machinev1.Machine {
+	return slices.DeleteFunc(slices.Clone(r.live), func(m *machinev1.Machine) bool { return !slices.Contains(names, m.Name) })
+}
+
+func (r *removal) shrinking() bool { return len(r.live) > replicas(r.set) }
+
+func (r *removal) observed() bool { return r.set.Status.ObservedGeneration >= r.set.Generation }
+
+func namesOf(machines []*machinev1.Machine) []string {
+	names := make([]string, len(machines))
+	for i, m := range machines {
+		names[i] = m.Name
+	}
+	return names
+}

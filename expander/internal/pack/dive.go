@@ -15,10 +15,10 @@ var (
 // fill in the optimum; when there is none, it rounds up those nearest to one
 // bin; and it solves again for the rest. What remains when the budget is spent
 // is returned as left.
-func (s *solver) dive(demand []Share, budget int) solution {
+func (s *solver) dive(demand []Share, known []Fill, budget int) solution {
 	var sol solution
 	deadline := s.sack.work + budget
-	r := s.newRelaxation(demand)
+	r := s.newRelaxation(demand, known)
 	r.restart()
 	r.optimize(s.sack.work + int(times(budget, rootShare)))
 	r.publishPrices()
@@ -44,13 +44,7 @@ func (r *relaxation) publishPrices() {
 
 // round opens bins for the fills that the optimum uses most.
 func (r *relaxation) round() []Fill {
-	var rows []int
-	for row, c := range r.lp.basis {
-		if c != nil && len(c.picks) > 0 && r.lp.x[row] > 1e-6 {
-			rows = append(rows, row)
-		}
-	}
-	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(r.lp.x[b], r.lp.x[a]) })
+	rows := r.mostUsed()
 	var fills []Fill
 	for _, row := range rows {
 		n := int(r.lp.x[row] + 1e-6)
@@ -68,4 +62,16 @@ func (r *relaxation) round() []Fill {
 		}
 	}
 	return fills
+}
+
+// mostUsed lists the basis rows that hold a fill in use, the most used first.
+func (r *relaxation) mostUsed() []int {
+	var rows []int
+	for row, c := range r.lp.basis {
+		if c != nil && len(c.picks) > 0 && r.lp.x[row] > 1e-6 {
+			rows = append(rows, row)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(r.lp.x[b], r.lp.x[a]) })
+	return rows
 }

@@ -2,7 +2,7 @@ package pack
 
 import "slices"
 
-const (
+var (
 	// window is how many items the greedy method chooses among at a time, which
 	// keeps its time linear in their number.
 	window = 48
@@ -90,14 +90,22 @@ func (g *contest) try(k, seed int) {
 	if g.stock.allows(k) == 0 {
 		return
 	}
-	g.yields[k] = g.sack.fill(&g.kinds[k], g.offers, seed) / g.kinds[k].cost
-	if g.sack.value > 0 && (g.kind < 0 || g.yields[k] > g.yields[g.kind]) {
+	kd, beat := &g.kinds[k], 0.0
+	if g.kind >= 0 {
+		beat = mul(g.yields[g.kind], kd.cost)
+	}
+	if seed == noSeed {
+		g.yields[k] = g.sack.fillWell(kd, g.offers, beat, 0) / kd.cost
+	} else {
+		g.yields[k] = g.sack.fill(kd, g.offers, seed) / kd.cost
+	}
+	if g.sack.value > beat {
 		g.kind, g.picks = k, g.sack.contents(g.picks[:0])
 	}
 }
 
 // cheapestFor returns the cheapest kind in stock that holds the picks, which
-// kind k is known to do.
+// kind k is known to do. It returns k if no earlier kind does.
 func (s *solver) cheapestFor(offers []offer, picks []Share, k int) int {
 	clear(s.load)
 	first := 0

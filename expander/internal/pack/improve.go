@@ -37,7 +37,10 @@ func (s *solver) improve(sol solution, budget int) solution {
 	for deadline := s.sack.work + budget; len(r.fills) > 0 && s.sack.work < deadline; {
 		r.move()
 	}
-	return r.solution
+	// Moves may have freed stock for what is still left out.
+	slices.SortFunc(r.left, compareShares)
+	rest := s.greedy(sumByItem(r.left))
+	return solution{append(r.fills, rest.fills...), rest.left}
 }
 
 func (r *repacker) waste(f Fill) float64 {
@@ -125,7 +128,13 @@ func (r *repacker) recreate(before tally) (after tally) {
 		if r.extra < 0 {
 			afford = before.cost - after.cost + mul(r.penalty, 1e-10)
 		}
-		k := r.nextBin(afford)
+		k := -1
+		if len(r.rebuilt) > 0 || r.random.below(4) == 0 {
+			k = r.lastBin(afford)
+		}
+		if k < 0 {
+			k = r.nextBin(afford)
+		}
 		if k < 0 {
 			break
 		}
@@ -138,6 +147,28 @@ func (r *repacker) recreate(before tally) (after tally) {
 		r.offers = slices.DeleteFunc(r.offers, func(o offer) bool { return o.count == 0 })
 	}
 	return after
+}
+
+// lastBin is like nextBin, for the cheapest bin that takes all that is on offer.
+func (r *repacker) lastBin(afford float64) int {
+	r.picks = r.picks[:0]
+	for at, o := range r.offers {
+		it := &r.items[o.item]
+		if o.count > it.perBin || len(it.conflicts) > 0 && slices.ContainsFunc(r.offers[:at], it.conflictsWith) {
+			return -1
+		}
+		r.picks = append(r.picks, Share{at, o.count})
+	}
+	tooDear := sort.Search(len(r.kinds), func(k int) bool { return r.kinds[k].cost > afford })
+	if k := r.cheapestFor(r.offers, r.picks, tooDear); k < tooDear {
+		return k
+	}
+	return -1
+}
+
+func (it *item) conflictsWith(o offer) bool {
+	_, found := slices.BinarySearch(it.conflicts, o.item)
+	return found
 }
 
 // nextBin leaves the next bin's contents in picks and returns its kind, or -1.
@@ -177,7 +208,7 @@ func (r *repacker) someKind(i int, afford float64) int {
 		default:
 			k = r.active[r.random.below(affordable)]
 		}
-		if kd := &r.kinds[k]; kd.cost <= afford && kd.accepts.has(it.set) && fits(it.need, kd.room) && r.stock.allows(k) > 0 {
+		if kd := &r.kinds[k]; kd.cost <= afford && kd.holds(it) && r.stock.allows(k) > 0 {
 			return k
 		}
 	}
@@ -225,6 +256,18 @@ func (r *repacker) trade(n int) {
 		r.stock.take(r.fills[at].Bin, -n)
 	}
 	r.stock.takeAll(r.rebuilt, n)
+}
+
+func sumByItem(sorted []Share) []Share {
+	var sums []Share
+	for _, s := range sorted {
+		if last := len(sums) - 1; last >= 0 && sums[last].Item == s.Item {
+			sums[last].Count += s.Count
+		} else {
+			sums = append(sums, s)
+		}
+	}
+	return sums
 }
 
 func removeAt[T any](s []T, at int) []T {

@@ -15,14 +15,16 @@ type offer struct {
 // of a held item for others until none gains. It is the inner loop of every
 // other method, and keeps its buffers between calls.
 type knapsack struct {
-	items   []item
-	leads   []lead
-	blocked []int32 // for each item, how many held items it conflicts with
-	free    []int64
-	choices []choice
-	open    []int32 // choices that may still fit
-	held    []int32 // choices that were taken
-	value   float64
+	items    []item
+	leads    []lead
+	blocked  []int32 // for each item, how many held items it conflicts with
+	room     lead
+	free     []int64
+	branches []branch
+	choices  []choice
+	open     []int32 // choices that may still fit
+	held     []int32 // choices that were taken
+	value    float64
 	// work counts the items looked at: the solver's measure of effort.
 	work int
 }
@@ -48,11 +50,16 @@ func leadOf(v []int64) (l lead) {
 func (l lead) within(r lead) bool { return l.a <= r.a && l.b <= r.b && l.c <= r.c }
 func (l lead) dot(r lead) float64 { return mul(l.a, r.a) + mul(l.b, r.b) + mul(l.c, r.c) }
 
+func (l lead) plus(f float64, r lead) lead {
+	return lead{l.a + mul(f, r.a), l.b + mul(f, r.b), l.c + mul(f, r.c)}
+}
+
 type choice struct {
 	lead
 	value       float64
 	item, offer int
 	left, taken int
+	amount      float64 // in the fractional optimum
 }
 
 func newKnapsack(m *model) knapsack {
@@ -68,41 +75,79 @@ const noSeed = -1
 // fill packs a bin of kind k and returns the value in it. It starts with one
 // of offers[seed] if that fits, which varies the result.
 func (s *knapsack) fill(k *kind, offers []offer, seed int) float64 {
-	s.reset(k, offers, seed)
-	s.addGreedily()
-	for range 8 {
-		if !s.exchange() {
-			break
+	s.reset(k, offers)
+	for at := range s.choices {
+		if c := &s.choices[at]; c.offer == seed && s.admits(c) > 0 {
+			s.put(int32(at), 1)
 		}
+	}
+	s.complete()
+	return s.value
+}
+
+// fillWell is fill with more effort, guided by the fractional optimum. If no
+// fill can be worth more than beat, it leaves the bin empty and returns a bound.
+func (s *knapsack) fillWell(k *kind, offers []offer, beat float64, steps int) float64 {
+	s.reset(k, offers)
+	rates := s.relax()
+	if ceiling := s.ceiling(rates); ceiling <= beat {
+		return ceiling
+	}
+	for at := range s.choices {
+		if c := &s.choices[at]; c.amount > 0.999 {
+			if n := min(s.admits(c), int(c.amount+0.001)); n > 0 {
+				s.put(int32(at), n)
+			}
+		}
+	}
+	s.complete()
+	if steps > 0 {
+		s.branchAndBound(rates, beat, steps)
 	}
 	return s.value
 }
 
-func (s *knapsack) reset(k *kind, offers []offer, seed int) {
+// relax solves the fractional knapsack, and returns its rates.
+func (s *knapsack) relax() lead {
+	var f fractional
+	s.work += f.solve(s.choices, s.room) * (10 + len(s.choices)*2/3)
+	return f.rates
+}
+
+func (s *knapsack) complete() {
+	s.addGreedily()
+	for n := 0; n < 8 && s.exchange(); n++ {
+		s.addGreedily()
+	}
+}
+
+func (s *knapsack) empty() {
 	for _, at := range s.held {
 		if c := &s.choices[at]; c.taken > 0 {
-			s.block(c.item, -1)
+			s.move(c, -c.taken)
 		}
 	}
+	s.held, s.value = s.held[:0], 0
+}
+
+func (s *knapsack) reset(k *kind, offers []offer) {
+	s.empty()
 	copy(s.free, k.room)
-	s.choices, s.open, s.held, s.value = s.choices[:0], s.open[:0], s.held[:0], 0
+	s.choices, s.room = s.choices[:0], leadOf(k.room)
 	s.work += 30 + 2*len(offers)
-	room := leadOf(k.room)
 	for o, of := range offers {
 		it := &s.items[of.item]
-		if of.count == 0 || of.value <= 0 || !k.accepts.has(it.set) || !s.leads[of.item].within(room) {
-			continue
-		}
-		at := int32(len(s.choices))
-		s.choices = append(s.choices, choice{lead: s.leads[of.item], value: of.value, item: of.item, offer: o, left: min(of.count, it.perBin)})
-		s.open = append(s.open, at)
-		if o == seed && s.admits(&s.choices[at]) > 0 {
-			s.put(at, 1)
+		if need := s.leads[of.item]; of.count > 0 && of.value > 0 && k.accepts.has(it.set) && need.within(s.room) {
+			s.choices = append(s.choices, choice{lead: need, value: of.value, item: of.item, offer: o, left: min(of.count, it.perBin)})
 		}
 	}
 }
 
 func (s *knapsack) addGreedily() {
+	s.open = s.open[:0]
+	for at := range s.choices {
+		s.open = append(s.open, int32(at))
+	}
 	for {
 		free := leadOf(s.free)
 		scarcity := lead{1 / (free.a + 1), 1 / (free.b + 1), 1 / (free.c + 1)}
@@ -157,11 +202,6 @@ func (s *knapsack) exchange() bool {
 	}
 	s.move(&s.choices[out], -1)
 	s.put(in, count)
-	s.open = s.open[:0]
-	for at := range s.choices {
-		s.open = append(s.open, int32(at))
-	}
-	s.addGreedily()
 	return true
 }
 

@@ -27,12 +27,15 @@ type item struct {
 
 type kind struct {
 	room    []int64
-	cost    float64 // above zero
+	price   float64 // Bin.Cost
+	cost    float64 // the price and a surcharge, so above zero
 	max     int
 	uses    []float64 // of each limit
 	accepts bitset    // of item sets
 	members []int     // the problem's bins that it stands for
 }
+
+func (k *kind) holds(it *item) bool { return k.accepts.has(it.set) && fits(it.need, k.room) }
 
 // copies is how many of an item an empty bin of this kind holds.
 func (k *kind) copies(it *item) int {
@@ -55,7 +58,7 @@ func copiesIn(room, need []int64, most int) int {
 	return most
 }
 
-func fits(need, room []int64) bool {
+func fits[T int64 | float64](need, room []T) bool {
 	for d, n := range need {
 		if n > room[d] {
 			return false
@@ -146,6 +149,15 @@ type bitset []uint64
 
 func (b bitset) has(i int) bool { return b[i>>6]&(1<<(i&63)) != 0 }
 func (b bitset) add(i int)      { b[i>>6] |= 1 << (i & 63) }
+
+func (b bitset) covers(c bitset) bool {
+	for w := range c {
+		if c[w]&^b[w] != 0 {
+			return false
+		}
+	}
+	return true
+}
 
 // mul rounds its product. Without the conversion the compiler fuses it with a
 // following addition on arm64, and plans would differ between architectures.

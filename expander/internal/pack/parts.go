@@ -22,7 +22,7 @@ func (m *model) survey() ([]quote, []part) {
 		it, q := &m.items[i], quote{price: infinity, kind: -1, first: -1}
 		for k := range m.kinds {
 			kd := &m.kinds[k]
-			if !kd.accepts.has(it.set) || !fits(it.need, kd.room) {
+			if !kd.holds(it) {
 				continue
 			}
 			if q.options++; q.first < 0 {

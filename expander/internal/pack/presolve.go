@@ -14,6 +14,7 @@ func presolve(p Problem) *model {
 	}
 	sets := m.mergeItems(p, dims)
 	m.mergeBins(p, dims, sets)
+	m.trimRooms()
 	return m
 }
 
@@ -97,7 +98,8 @@ func (m *model) mergeItems(p Problem, dims []int) [][]int {
 	return sets.lists
 }
 
-// mergeBins makes one kind of the bins that differ only in their index.
+// mergeBins makes one kind of the bins that differ only in their index, and
+// drops those that are outdone.
 func (m *model) mergeBins(p Problem, dims []int, sets [][]int) {
 	words := (len(sets) + 63) / 64
 	accepts := make(bitset, words*len(p.Bins))
@@ -117,7 +119,7 @@ func (m *model) mergeBins(p Problem, dims []int, sets [][]int) {
 	for at, b := range order {
 		// The surcharge settles ties for fewer bins, and keeps ratios finite.
 		k := kind{
-			cost: p.Bins[b].Cost + mul(dearest, surcharge), max: min(p.Bins[b].Max, things),
+			price: p.Bins[b].Cost, cost: p.Bins[b].Cost + mul(dearest, surcharge), max: min(p.Bins[b].Max, things),
 			accepts: accepts[b*words : (b+1)*words], members: order[at : at+1 : at+1],
 		}
 		rooms, k.room = project(rooms, p.Bins[b].Room, dims)
@@ -127,7 +129,7 @@ func (m *model) mergeBins(p Problem, dims []int, sets [][]int) {
 		if twin := m.twin(&k); twin != nil {
 			twin.max = min(twin.max+k.max, things)
 			twin.members = append(twin.members, b)
-		} else {
+		} else if !m.outdone(&k, things) {
 			m.kinds = append(m.kinds, k)
 		}
 	}
@@ -157,6 +159,33 @@ func (m *model) twin(k *kind) *kind {
 		}
 	}
 	return nil
+}
+
+// outdone reports whether a kind that costs no more, and cannot run out, does
+// all that k does.
+func (m *model) outdone(k *kind, things int) bool {
+	for at := len(m.kinds) - 1; at >= 0; at-- {
+		if t := &m.kinds[at]; t.max == things && fits(k.room, t.room) && t.accepts.covers(k.accepts) && fits(t.uses, k.uses) {
+			return true
+		}
+	}
+	return false
+}
+
+// trimRooms rounds room down to what the needs' common divisor can use, which
+// tightens every fractional bound.
+func (m *model) trimRooms() {
+	for d := range m.dims {
+		var divisor int64
+		for i := range m.items {
+			for rest := m.items[i].need[d]; rest > 0; {
+				divisor, rest = rest, divisor%rest
+			}
+		}
+		for k := range m.kinds {
+			m.kinds[k].room[d] -= m.kinds[k].room[d] % max(divisor, 1)
+		}
+	}
 }
 
 // project appends the chosen dimensions of v to arena, and returns them too.

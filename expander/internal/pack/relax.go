@@ -5,11 +5,15 @@ import "slices"
 // maxKindRows caps the rows for Bin.Max. A kind gets one when it is first used.
 const maxKindRows = 96
 
-var (
+const (
+	// gainWorthPivot is the least gain, for a bin's cost, that a fill must bring.
 	gainWorthPivot = 1e-4
-	smoothing      = 0.7
-	idleSweeps     = 2
-	poolFactor     = 2
+	// smoothing is the weight of the past in the moving average of the duals.
+	smoothing = 0.85
+	// idleSweeps is how many sweeps over the kinds may fail before the end.
+	idleSweeps = 5
+	// The knapsack's branch and bound gets more steps after a failed sweep.
+	usualSteps, idleSteps = 300, 3000
 )
 
 // relaxation is the linear program in which a fill may be used a fractional
@@ -29,11 +33,22 @@ type relaxation struct {
 	found   column
 }
 
-func (s *solver) newRelaxation(demand []Share) *relaxation {
+func (s *solver) newRelaxation(demand []Share, known []Fill) *relaxation {
 	n := len(s.kinds)
 	r := &relaxation{solver: s, kindRow: make([]int, n), rest: make([]int, n), misses: make([]int, n)}
-	for _, d := range demand {
+	rows := make(map[int]int, len(demand))
+	for row, d := range demand {
+		rows[d.Item] = row
 		r.offers = append(r.offers, offer{d.Item, d.Count, s.values[d.Item]})
+	}
+	for _, f := range known {
+		c := &column{kind: f.Bin}
+		for _, h := range f.Holds {
+			if row, ok := rows[h.Item]; ok {
+				c.picks = append(c.picks, Share{row, h.Count})
+			}
+		}
+		r.pool = append(r.pool, c)
 	}
 	return r
 }
@@ -135,7 +150,7 @@ func (r *relaxation) optimize(deadline int) {
 		for _, k := range r.active {
 			if r.rest[k] > 0 && idle == 0 {
 				r.rest[k]--
-			} else if r.stock.allows(k) > 0 && r.generate(k, idle > 0) {
+			} else if r.stock.allows(k) > 0 && r.generate(k, idle) {
 				gained, r.misses[k], r.rest[k] = true, 0, 0
 			} else {
 				r.misses[k]++
@@ -151,17 +166,22 @@ func (r *relaxation) optimize(deadline int) {
 }
 
 // generate looks for a fill of kind k that gains. Duals swing widely from one
-// pivot to the next, so unless exact is set it fills at their moving average.
-func (r *relaxation) generate(k int, exact bool) bool {
-	keep := smoothing
-	if exact {
-		keep = 0
+// pivot to the next, so it fills at their moving average. After a failed sweep
+// it uses the duals themselves, and after two it hides half of the items at
+// random, which leads the knapsack to fills that it would overlook.
+func (r *relaxation) generate(k, idle int) bool {
+	keep, steps := smoothing, usualSteps
+	if idle > 0 {
+		keep, steps = 0, idleSteps
 	}
 	for row := range r.offers {
 		o := &r.offers[row]
 		o.value = mul(keep, o.value) + mul(1-keep, max(0, r.lp.duals[row]))
+		if idle > 1 && r.random.below(2) == 0 {
+			o.value = 0
+		}
 	}
-	r.sack.fill(&r.kinds[k], r.offers, r.random.below(2*len(r.offers)))
+	r.sack.fillWell(&r.kinds[k], r.offers, r.charge(k), steps)
 	c := &r.found
 	c.kind, c.picks = k, r.sack.contents(c.picks[:0])
 	gain := -r.charge(k)
@@ -224,7 +244,7 @@ func (r *relaxation) gainingSlack() *column {
 
 // prune forgets the columns that are furthest from gaining.
 func (r *relaxation) prune() {
-	keep := poolFactor * len(r.lp.x)
+	keep := 2 * len(r.lp.x)
 	if len(r.pool) < keep+keep/2 {
 		return
 	}

@@ -1,16 +1,8 @@
 package pack
 
 import (
+	"cmp"
 	"slices"
-)
-
-var (
-	// maxRows is the most items in one relaxation, whose pivots take their square.
-	maxRows = 200
-	// maxBatches is the most relaxations for one part. Past it, greedy does all.
-	maxBatches    = 4
-	diveBudget    = 3_000_000
-	improveBudget = 1_500_000
 )
 
 // Solve returns fills that place as many things as Bin.Max and the limits
@@ -65,31 +57,67 @@ func (s *solver) begin(p part) {
 	}
 }
 
+// solve packs one part greedily, tries the relaxation where that can pay, and
+// improves the best of them.
 func (s *solver) solve(p part) solution {
 	s.begin(p)
-	size := min(total(p.demand), 4*len(p.demand)+20)
-	dive, improve := min(diveBudget, 100*size*size), min(improveBudget, 300*size+40*size*size)
-	if s.quick {
-		improve /= 16
-	}
 	demand := s.shuffled(p.demand)
-	sol := s.construct(demand, dive)
-	return s.improve(sol, improve)
+	best := s.greedy(demand)
+	scarce := len(best.left) > 0 || len(s.stock.limits) > 0
+	if len(best.left) > 0 {
+		for _, order := range s.scarceOrders(demand) {
+			best, _ = s.better(best, func() solution { return s.greedyScarce(order) })
+		}
+	}
+	e := effortFor(demand, best, scarce, s.quick)
+	if heavy, light := s.heaviest(demand, e.rows); e.dive > 0 && len(heavy) > 0 {
+		var won bool
+		if best, won = s.better(best, func() solution { return s.diveThenGreedy(heavy, light, best.fills, e.dive) }); !won {
+			s.begin(p)
+		}
+	}
+	return s.improve(best, e.improve)
 }
 
-// construct dives on batches of the demand, and places the rest greedily.
-func (s *solver) construct(demand []Share, budget int) solution {
-	batches := (len(demand) + maxRows - 1) / maxRows
-	if batches > maxBatches || (s.quick || total(demand) < 8) && len(s.stock.limits) == 0 {
-		return s.greedy(demand)
+// better returns the better of sol and what try makes of the same stock.
+func (s *solver) better(sol solution, try func() solution) (best solution, won bool) {
+	s.stock.takeAll(sol.fills, -1)
+	other := try()
+	if s.cost(other) <= s.cost(sol) {
+		return other, true
 	}
-	var dived solution
-	for batch := range slices.Chunk(demand, (len(demand)+batches-1)/batches) {
-		dived.add(s.dive(batch, budget/batches))
+	s.stock.takeAll(other.fills, -1)
+	s.stock.takeAll(sol.fills, 1)
+	return sol, false
+}
+
+func (s *solver) diveThenGreedy(heavy, light []Share, known []Fill, budget int) solution {
+	dived := s.dive(heavy, known, budget)
+	rest := s.greedy(s.shuffled(append(dived.left, light...)))
+	return solution{append(dived.fills, rest.fills...), rest.left}
+}
+
+// heaviest splits off the items that make up most of the bill, at most so many.
+// It gives none if those would leave over a fifth of it to the rest.
+func (s *solver) heaviest(demand []Share, most int) (heavy, light []Share) {
+	if len(demand) <= most {
+		return demand, nil
 	}
-	sol := s.greedy(dived.left)
-	sol.fills = append(dived.fills, sol.fills...)
-	return sol
+	weight := func(d Share) float64 { return times(d.Count, s.quotes[d.Item].price) }
+	sorted := slices.Clone(demand)
+	slices.SortFunc(sorted, func(a, b Share) int { return cmp.Or(cmp.Compare(weight(b), weight(a)), a.Item-b.Item) })
+	balance := 0.0
+	for at, d := range sorted {
+		if at < most {
+			balance += weight(d)
+		} else {
+			balance -= mul(4, weight(d))
+		}
+	}
+	if balance < 0 {
+		return nil, demand
+	}
+	return sorted[:most], sorted[most:]
 }
 
 // shuffled makes every stretch of the demand a fair sample of it.

@@ -1,0 +1,38 @@
+# Variables are described in docs/development.md.
+SCENARIO ?= examples/services
+PACKAGES ?= ./...
+BENCH ?= .
+export KUBE_VERSION ARCHSCALER_TOOLS
+
+.PHONY: help build test lint bench demo bill bill-shrink control-plane
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/archscaler
+	go build -o bin/archscaler ./cmd/archscaler
+
+# Go's test cache cannot see the programs that the live tests run, hence -count=1.
+test: control-plane ## Run all tests, the live ones included
+	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Check formatting, then run go vet and golangci-lint
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' $(PACKAGES))) && test -z "$$unformatted" || \
+		{ echo "Run gofmt -w on:" $$unformatted; exit 1; }
+	go vet $(PACKAGES)
+	dir=$$(hack/tools.sh golangci-lint) && "$$dir/golangci-lint" run $(PACKAGES)
+
+bench: ## Run the benchmarks that match BENCH
+	go test -run='^$$' -bench='$(BENCH)' -benchmem -timeout=60m $(TESTFLAGS) $(PACKAGES)
+
+demo: ## Watch archscaler grow a test cluster, then shrink it
+	go run ./e2e/demo -progress -shrink -min-boot=3s -max-boot=6s -quiet=20s "$(SCENARIO)"
+
+bill: ## Measure the bill for SCENARIO on the test cluster
+	go run ./e2e/demo $(BILLFLAGS) "$(SCENARIO)"
+
+bill-shrink: ## The same, then again with half of the Deployments gone
+	go run ./e2e/demo -shrink $(BILLFLAGS) "$(SCENARIO)"
+
+control-plane: ## Install the test cluster's programs and print their folder
+	@hack/tools.sh control-plane

@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Prints the folder that holds a development tool, installing it first if need be.
+#
+#   tools.sh control-plane    etcd, kube-apiserver, kube-scheduler, kube-controller-manager
+#   tools.sh golangci-lint
+#
+# KUBE_VERSION selects the control plane's minor version. ARCHSCALER_TOOLS moves
+# the folder that tools are installed in.
+set -euo pipefail
+
+readonly default_kube_version=1.34
+readonly golangci_lint_version=2.12.2
+readonly control_plane=(etcd kube-apiserver kube-scheduler kube-controller-manager)
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${ARCHSCALER_TOOLS:-$root/.tools}
+[[ $tools == /* ]] || tools=$root/$tools
+
+die() {
+	echo "tools.sh: $*" >&2
+	exit 1
+}
+
+# holds DIR PROGRAM... succeeds if DIR has every program.
+holds() {
+	local dir=$1 program
+	for program in "${@:2}"; do
+		[[ -x $dir/$program ]] || return 1
+	done
+}
+
+# from_conda DIR PACKAGE... installs packages in the prefix DIR.
+from_conda() {
+	local conda
+	conda=$(type -P micromamba || type -P mamba || type -P conda) || return 1
+	echo "Installing ${*:2} from conda-forge" >&2
+	"$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+# install_once NAME INSTALLER runs INSTALLER on an empty prefix and publishes it as
+# $tools/NAME by a symbolic link, so an interrupted or concurrent run is harmless.
+install_once() {
+	if [[ ! -d $tools/$1/bin ]]; then
+		mkdir -p "$tools"
+		prefix=$tools/.$1.$$
+		trap 'rm -rf "$prefix"' EXIT
+		"$2" "$prefix"
+		trap - EXIT
+		if [[ -d $tools/$1/bin ]]; then
+			rm -rf "$prefix"
+		else
+			ln -sfn "${prefix##*/}" "$tools/$1"
+		fi
+	fi
+	echo "$tools/$1/bin"
+}
+
+install_control_plane() {
+	local version minor=${KUBE_VERSION:-$default_kube_version} pkg=k8s.io/component-base/version
+	from_conda "$1" "kubernetes-server=$minor" etcd && return
+
+	cd "$root/hack/controlplane"
+	version=$(go list -m -f '{{.Version}}' k8s.io/kubernetes)
+	if [[ -n ${KUBE_VERSION:-} && $version != "v$minor".* ]]; then
+		die "Kubernetes $minor could not be had from conda-forge, and only $version builds from source; set KUBEBUILDER_ASSETS"
+	fi
+	minor=${version#v1.}
+	echo "Building Kubernetes $version from source, which takes about ten minutes" >&2
+	rm -rf "$1"
+	go build -o "$1/bin/" \
+		-ldflags "-s -w -X $pkg.gitVersion=$version -X $pkg.gitMajor=1 -X $pkg.gitMinor=${minor%.*}" \
+		k8s.io/kubernetes/cmd/kube-{apiserver,scheduler,controller-manager}
+	go build -o "$1/bin/etcd" -ldflags "-s -w" go.etcd.io/etcd/server/v3
+}
+
+install_golangci_lint() {
+	from_conda "$1" "golangci-lint=$golangci_lint_version" && return
+	GOBIN=$1/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+}
+
+# usable DIR succeeds if DIR has a whole control plane, of KUBE_VERSION if that is set.
+usable() {
+	holds "$1" "${control_plane[@]}" &&
+		[[ -z ${KUBE_VERSION:-} || $("$1/kube-apiserver" --version) == *"v$KUBE_VERSION".* ]]
+}
+
+find_control_plane() {
+	local dir
+	[[ ${KUBE_VERSION:-1.0} =~ ^1\.[0-9]+$ ]] || die "KUBE_VERSION is \"$KUBE_VERSION\"; want a minor version such as $default_kube_version"
+	for dir in "${KUBEBUILDER_ASSETS:-}" "$(dirname "$(type -P kube-apiserver || echo /)")"; do
+		if [[ -n $dir ]] && usable "$dir"; then
+			echo "$dir"
+			return
+		fi
+	done
+	install_once "kubernetes-${KUBE_VERSION:-$default_kube_version}" install_control_plane
+}
+
+case ${1:-} in
+control-plane) find_control_plane ;;
+golangci-lint) install_once "golangci-lint-$golangci_lint_version" install_golangci_lint ;;
+*) die "usage: tools.sh control-plane | golangci-lint" ;;
+esac

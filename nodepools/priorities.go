@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -29,13 +30,17 @@ type tier struct {
 // ParsePriorities reads a YAML map from priority to a list of regular
 // expressions, each of which may match any part of a pool's ID.
 func ParsePriorities(text string) (Priorities, error) {
-	var patterns map[int32][]string
+	var patterns map[string][]string
 	if err := yaml.Unmarshal([]byte(text), &patterns); err != nil {
 		return Priorities{}, fmt.Errorf("priorities must map integers to lists of regular expressions: %w", err)
 	}
 	var p Priorities
-	for _, priority := range slices.SortedFunc(maps.Keys(patterns), func(a, b int32) int { return cmp.Compare(b, a) }) {
-		for _, expr := range patterns[priority] {
+	for _, key := range slices.Sorted(maps.Keys(patterns)) {
+		priority, err := strconv.ParseInt(key, 10, 32)
+		if err != nil {
+			return Priorities{}, fmt.Errorf("priority %q must be a whole number", key)
+		}
+		for _, expr := range patterns[key] {
 			pattern, err := regexp.Compile(expr)
 			if err != nil {
 				return Priorities{}, fmt.Errorf("priority %d: %w", priority, err)
@@ -43,6 +48,7 @@ func ParsePriorities(text string) (Priorities, error) {
 			p.tiers = append(p.tiers, tier{int(priority), pattern})
 		}
 	}
+	slices.SortStableFunc(p.tiers, func(a, b tier) int { return cmp.Compare(b.priority, a.priority) })
 	return p, nil
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/archscaler/archscaler/nodepools"
 )
 
 // maxSize is the most that a ConfigMap holds.
@@ -101,6 +103,13 @@ func decode(value any, into reflect.Value, path string) error {
 		}
 		target.Duration = d
 		return nil
+	case *nodepools.Reserved:
+		if _, ok := value.(map[string]any); ok {
+			if err := decodeKeys(value, into, path); err != nil {
+				return err
+			}
+		}
+		return decodeLeaf(value, into, path)
 	case json.Unmarshaler:
 		return decodeLeaf(value, into, path)
 	}
@@ -153,6 +162,9 @@ func decodeList(value any, into reflect.Value, path string) error {
 		return fmt.Errorf("%s: must be a list", path)
 	}
 	for i, element := range list {
+		if element == nil {
+			return fmt.Errorf("%s: is empty", item(path, i))
+		}
 		into.Set(reflect.Append(into, reflect.Zero(into.Type().Elem())))
 		if err := decode(element, into.Index(i), item(path, i)); err != nil {
 			return err

@@ -147,7 +147,9 @@ func fingerprint(l launch, spec *machinev1.MachineSpec) string {
 	o, h := l.offer, l.hardware
 	text := fmt.Appendf(nil, "%q %q %q %t %d %d %d %d", o.InstanceType, o.Region, o.Zone, o.Spot, h.CPU, h.MemoryMiB, h.GPUs, h.DiskMiB)
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
-		text = fmt.Appendf(text, " %q=%q", key, spec.Labels[key])
+		if !strings.HasPrefix(key, stockPrefix) { // providers add these, as on spot machines
+			text = fmt.Appendf(text, " %q=%q", key, spec.Labels[key])
+		}
 	}
 	for _, t := range spec.Taints {
 		text = fmt.Appendf(text, " %q=%q:%s", t.Key, t.Value, t.Effect)

@@ -3,9 +3,7 @@ package machineapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machineclient "github.com/openshift/client-go/machine/clientset/versioned/typed/machine/v1beta1"
@@ -13,9 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 )
-
-// patience bounds each wait for the set's controller.
-const patience = 30 * time.Second
 
 // removal takes chosen machines out of one MachineSet.
 //
@@ -124,15 +119,20 @@ func (r *removal) ranked(names []string) bool {
 // ensure that. But it sees machines' changes in order, and adopts an orphan that
 // its selector matches: so disown one, and wait until it is taken back.
 func (r *removal) awaitCache(ctx context.Context, m *machinev1.Machine) error {
-	if err := r.disown(ctx, m); err != nil {
-		return err
+	owned := metav1.GetControllerOf(m) != nil
+	if owned {
+		if err := r.disown(ctx, m); err != nil {
+			return err
+		}
 	}
 	return r.until(ctx, "notice machine "+m.Name, func() (bool, error) {
 		now := r.among([]string{m.Name})
-		if len(now) == 0 {
+		adopted := len(now) > 0 && metav1.GetControllerOf(now[0]) != nil
+		// The adoption of an earlier orphan says nothing of later writes.
+		if len(now) == 0 || adopted && !owned {
 			return false, errChanged
 		}
-		return metav1.GetControllerOf(now[0]) != nil, nil
+		return adopted, nil
 	})
 }
 
@@ -190,7 +190,7 @@ func (r *removal) keep(ctx context.Context, name string) error {
 	}
 	// A controller that saw the mark go before the replicas rise would delete
 	// another machine.
-	if len(r.among(kept)) > 0 && paused(r.set) == "" && !r.observed() {
+	if m := r.among(kept); len(m) > 0 && has(m[0], removingKey) && paused(r.set) == "" && !r.observed() {
 		if err := r.until(ctx, "notice its replicas", func() (bool, error) { return r.observed(), nil }); err != nil {
 			return err
 		}
@@ -205,92 +205,4 @@ func (r *removal) keep(ctx context.Context, name string) error {
 		return err
 	}
 	return r.tidy(ctx)
-}
-
-// until reads the set and its machines until done says so.
-func (r *removal) until(ctx context.Context, what string, done func() (bool, error)) error {
-	deadline := time.Now().Add(patience)
-	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		if err := r.read(ctx); err != nil {
-			return err
-		}
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("the MachineSet controller did not %s within %s", what, patience)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
-}
-
-// read takes the set first: a write that rests on its version then also rests
-// on machines at least as new.
-func (r *removal) read(ctx context.Context) error {
-	set, err := r.sets.Get(ctx, r.name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	r.set = set
-	if r.lowered, err = readLowered(set); err != nil {
-		return err
-	}
-	selector, err := selectorOf(set)
-	if err != nil {
-		return err
-	}
-	if selector.String() == "" {
-		return errors.New("spec.selector is empty")
-	}
-	list, err := r.machines.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-	if err != nil {
-		return err
-	}
-	r.live = nil
-	for i := range list.Items {
-		m := &list.Items[i]
-		if owner := metav1.GetControllerOf(m); m.DeletionTimestamp == nil && (owner == nil || owner.UID == set.UID) {
-			r.live = append(r.live, m)
-		}
-	}
-	return nil
-}
-
-// checkMembers refuses a machine that lives on outside the set.
-func (r *removal) checkMembers(ctx context.Context, names []string) error {
-	live := namesOf(r.live)
-	for _, name := range names {
-		if slices.Contains(live, name) {
-			continue
-		}
-		m, err := r.machines.Get(ctx, name, metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-		if err == nil && m.DeletionTimestamp == nil {
-			return fmt.Errorf("machine %s does not belong to it", name)
-		}
-	}
-	return nil
-}
-
-// among returns the live machines with these names.
-func (r *removal) among(names []string) []*machinev1.Machine {
-	return slices.DeleteFunc(slices.Clone(r.live), func(m *machinev1.Machine) bool { return !slices.Contains(names, m.Name) })
-}
-
-func (r *removal) shrinking() bool { return len(r.live) > replicas(r.set) }
-
-func (r *removal) observed() bool { return r.set.Status.ObservedGeneration >= r.set.Generation }
-
-func namesOf(machines []*machinev1.Machine) []string {
-	names := make([]string, len(machines))
-	for i, m := range machines {
-		names[i] = m.Name
-	}
-	return names
 }

@@ -112,6 +112,9 @@ func (r *fileReader) decodeValue(doc manifest.Document, data []byte, in *list) e
 	}
 	gk := h.GroupVersionKind().GroupKind()
 	kind := kinds.Find(gk)
+	if meant := kinds.Misspelt(gk); meant != nil {
+		r.objects.warn(fmt.Sprintf("%s: %s in %q is passed over; was %s in %s meant?", doc.Where(), h, h.APIVersion, meant.Name, meant.GroupVersion))
+	}
 	if kind == nil || !kind.Uses(h.name()) {
 		r.objects.passOver(kinds.Label(gk))
 		return nil

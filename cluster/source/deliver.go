@@ -104,7 +104,10 @@ func admitObject(obj kinds.Object, policies *admit.Policies, census *replicas.Ce
 			policies.Claim(o)
 		}
 	case *appsv1.DaemonSet:
-		return policies.Pod(o.Namespace, o.Spec.Template.Labels, &o.Spec.Template.Spec)
+		// Dumps often lack the classes, and a daemon's priority changes no plan.
+		if warnings = policies.Pod(o.Namespace, o.Spec.Template.Labels, &o.Spec.Template.Spec); o.Spec.Template.Spec.RuntimeClassName != nil {
+			return warnings
+		}
 	case *corev1.Pod:
 		if o.Spec.NodeName == "" {
 			o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodPending)

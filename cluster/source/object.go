@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,10 @@ import (
 // decodeObject returns the object trimmed, and with its name filled in.
 func decodeObject(kind *kinds.Kind, h header, data []byte, home string) (kinds.Object, []string, error) {
 	obj, unknown, err := unmarshal(kind, data)
+	if err != nil || kind.Pool {
+		// As with kubectl, 2.0 is an integer. And a provider spec stays JSON text.
+		obj, unknown, err = unmarshal(kind, canonical(data))
+	}
 	if err != nil {
 		return nil, nil, blameField(kind, data, err)
 	}
@@ -41,9 +46,18 @@ func decodeObject(kind *kinds.Kind, h header, data []byte, home string) (kinds.O
 		err = admit.Validate(spec)
 	}
 	for _, field := range unknown {
-		warnings = append(warnings, manifest.Printable(field.Error())+" is ignored")
+		// Tools write this one into every template.
+		if !strings.HasSuffix(field.Error(), `.creationTimestamp"`) {
+			warnings = append(warnings, manifest.Printable(field.Error())+" is ignored")
+		}
 	}
 	return obj, warnings, err
+}
+
+// canonical rewrites valid JSON so that the layout of its file leaves no trace.
+func canonical(data []byte) []byte {
+	text, _ := json.Marshal(rootField(data).value)
+	return text
 }
 
 func unmarshal(kind *kinds.Kind, data []byte) (obj kinds.Object, unknownFields []error, err error) {
@@ -71,11 +85,7 @@ func fillName(kind *kinds.Kind, obj kinds.Object, data []byte, home string) erro
 		if obj.GetGenerateName() == "" {
 			return errors.New("metadata.name is missing")
 		}
-		// By way of a map, the suffix does not depend on how the file is laid out.
-		var fields map[string]any
-		_ = json.Unmarshal(data, &fields) // it has been decoded once
-		canonical, _ := json.Marshal(fields)
-		obj.SetName(fmt.Sprintf("%s%08x", obj.GetGenerateName(), crc32.ChecksumIEEE(canonical)))
+		obj.SetName(fmt.Sprintf("%s%08x", obj.GetGenerateName(), crc32.ChecksumIEEE(canonical(data))))
 	}
 	if name := obj.GetNamespace() + obj.GetName(); manifest.Printable(name) != name {
 		return errors.New("the name has characters that cannot be printed")

@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"slices"
+	"strings"
 
 	openshiftappsv1 "github.com/openshift/api/apps/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -123,6 +124,17 @@ func Find(gk schema.GroupKind) *Kind {
 	}
 	for _, k := range All {
 		if k.Name == gk.Kind && k.Group == gk.Group {
+			return k
+		}
+	}
+	return nil
+}
+
+// Misspelt returns the entry that gk misses only by its case, by spaces or by
+// lacking a group; else nil.
+func Misspelt(gk schema.GroupKind) *Kind {
+	for _, k := range All {
+		if (gk.Group == k.Group || gk.Group == "") && strings.EqualFold(strings.TrimSpace(gk.Kind), k.Name) && Find(gk) == nil {
 			return k
 		}
 	}

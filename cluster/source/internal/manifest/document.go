@@ -4,12 +4,14 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
+	goyaml "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/yaml"
 )
 
@@ -77,6 +79,9 @@ func (d Document) JSON() ([]byte, error) {
 	if d.Line == 0 {
 		return d.Text, nil
 	}
+	if d.aliasesTooLarge() {
+		return nil, fmt.Errorf("%s: with its aliases expanded, %w", d.Where(), errDocumentSize)
+	}
 	data, err := yaml.YAMLToJSON(d.Text)
 	if err == nil {
 		return data, nil
@@ -88,4 +93,32 @@ func (d Document) JSON() ([]byte, error) {
 		message = message[len(m[0]):]
 	}
 	return nil, fmt.Errorf("%s: not valid YAML: %s", d.Where(), Printable(strings.TrimPrefix(message, "yaml: ")))
+}
+
+var anchor = regexp.MustCompile(`(^|[\s\[{,:])&\w`)
+
+// aliasesTooLarge closes a gap in the YAML library, which limits the number of
+// values that aliases expand to, but not their length.
+func (d Document) aliasesTooLarge() bool {
+	if !bytes.Contains(d.Text, []byte("&")) || !bytes.Contains(d.Text, []byte("*")) || !anchor.Match(d.Text) {
+		return false
+	}
+	var value any
+	return goyaml.Unmarshal(d.Text, &value) == nil && textBytes(value) > MaxDocumentBytes
+}
+
+func textBytes(value any) (total int) {
+	switch v := value.(type) {
+	case string:
+		return len(v)
+	case []any:
+		for _, item := range v {
+			total += textBytes(item)
+		}
+	case map[any]any:
+		for key, item := range v {
+			total += textBytes(key) + textBytes(item)
+		}
+	}
+	return total
 }

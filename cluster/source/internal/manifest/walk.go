@@ -137,7 +137,7 @@ func readArchive(ctx context.Context, name string, r io.Reader, v Visitor) error
 const headBytes = 32 << 10
 
 func readText(file *File, source io.Reader, v Visitor) error {
-	r := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), headBytes)
+	r := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
 	head, _ := r.Peek(headBytes) // the next read meets the same error
 	file.Foreign = !file.Named && !bytes.Contains(head, []byte("apiVersion")) && !kindKey.Match(head)
 

@@ -12,7 +12,7 @@ import (
 // Give each item a price such that no bin can hold more worth than it costs:
 // then all bins together cost at least the worth of all items. For each part,
 // the bound is the best of several such price lists, each of which is checked,
-// whatever proposed it.
+// whatever proposed it. Tiny parts are solved exactly.
 func LowerBound(p Problem) float64 {
 	if len(p.Items) == 0 || len(p.Bins) == 0 {
 		return 0
@@ -27,13 +27,18 @@ func LowerBound(p Problem) float64 {
 	sum := 0.0
 	for _, part := range parts {
 		s.begin(part)
-		bound := max(s.loneBound(part), s.fluidBound(part))
-		sum += max(bound, s.shadowBound(part, bound))
+		bound := max(s.loneBound(part), s.exactBound(part), mul(safely, s.fluidBound(part)))
+		sum += max(bound, mul(safely, s.shadowBound(part, bound)))
 	}
 	return sum
 }
 
-const boundRows = 256
+const (
+	// boundRows is the most items that the relaxation takes when bins hold few things.
+	boundRows = 256
+	// safely shrinks a sum by more than rounding can have added to it.
+	safely = 1 - 1e-9
+)
 
 // loneBound is the most that any one item would cost if there were no other.
 func (s *solver) loneBound(p part) float64 {
@@ -62,10 +67,11 @@ func (s *solver) shadowBound(p part, beat float64) float64 {
 	if len(p.demand) > boundRows || s.quick {
 		return 0
 	}
+	// The fills of a first solution are the relaxation's first columns.
 	first := s.greedy(p.demand)
 	s.stock.takeAll(first.fills, -1)
 	e := effortFor(p.demand, first, false, false)
-	if e.rows == 112 && len(p.demand) > 112 || s.cost(first) < mul(beat, 1+1e-6) {
+	if len(p.demand) > e.rows && !e.sparse || s.cost(first) < mul(beat, 1+1e-6) {
 		return 0
 	}
 	budget := max(e.dive/2, 5000)
@@ -95,7 +101,7 @@ func (s *knapsack) mostYield(k *kind, offers []offer, yield float64, steps int) 
 	rates := s.relax()
 	s.complete()
 	ceiling := s.ceiling(rates) / k.price
-	for margin := 0.004; yield < ceiling; margin *= 2 {
+	for margin := 0.004; yield < ceiling; margin = mul(margin, 2) {
 		complete := s.branchAndBound(rates, mul(yield, k.price), steps/4)
 		if yield = max(yield, mul(s.value, 1+1e-8)/k.price); complete {
 			return yield

@@ -13,7 +13,6 @@ type search struct {
 	rates lead
 	order []branch // greatest surplus first
 	best  float64
-	found bool
 	steps int // that are still allowed
 }
 

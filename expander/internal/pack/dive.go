@@ -5,22 +5,24 @@ import (
 	"slices"
 )
 
-var (
-	rootShare = 0.5
-	diveStep  = 6
-	blend     = 0.1
+const (
+	// quoteWeight is how much of an item's quote stays in its value, so that no
+	// item is worth nothing.
+	quoteWeight = 0.1
+	// Besides the first, at most one fill in so many is rounded up at a time.
+	roundOneIn = 12
 )
 
 // dive turns the relaxation into whole bins. It opens the whole part of every
-// fill in the optimum; when there is none, it rounds up those nearest to one
-// bin; and it solves again for the rest. What remains when the budget is spent
-// is returned as left.
+// fill in the optimum, or if those are few it rounds up the fills nearest to one
+// bin, and solves again for the rest. The known fills start it off. What remains
+// when the budget is spent is returned as left.
 func (s *solver) dive(demand []Share, known []Fill, budget int) solution {
 	var sol solution
 	deadline := s.sack.work + budget
 	r := s.newRelaxation(demand, known)
 	r.restart()
-	r.optimize(s.sack.work + int(times(budget, rootShare)))
+	r.optimize(s.sack.work + budget/2)
 	r.publishPrices()
 	for {
 		opened := r.round()
@@ -35,10 +37,9 @@ func (s *solver) dive(demand []Share, known []Fill, budget int) solution {
 }
 
 // publishPrices makes the shadow prices the values that later steps fill by.
-// A little of the quote stays in, so that no item is worth nothing.
 func (r *relaxation) publishPrices() {
 	for row, o := range r.offers {
-		r.values[o.item] = mul(1-blend, max(0, r.lp.duals[row])) + mul(blend, r.quotes[o.item].price)
+		r.values[o.item] = mul(1-quoteWeight, max(0, r.lp.duals[row])) + mul(quoteWeight, r.quotes[o.item].price)
 	}
 }
 
@@ -48,7 +49,7 @@ func (r *relaxation) round() []Fill {
 	var fills []Fill
 	for _, row := range rows {
 		n := int(r.lp.x[row] + 1e-6)
-		if n == 0 && len(fills) > 0 && (len(fills) > len(rows)/diveStep/2 || r.lp.x[row] < 0.5) {
+		if n == 0 && len(fills) > 0 && (len(fills) > len(rows)/roundOneIn || r.lp.x[row] < 0.5) {
 			break
 		}
 		c := r.lp.basis[row]

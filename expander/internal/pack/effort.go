@@ -1,42 +1,60 @@
 package pack
 
-// effort is the work that one part may take, in the knapsack's units: looks at
-// an item, some 150 million of which take a second.
+// effort is the work that one part may take. A unit of work is about one look
+// at an item by the knapsack, and a core does some 200 million a second.
 type effort struct {
 	dive, improve int
 	// rows is the most items in the relaxation, whose pivots take their square.
 	rows int
+	// sparse says that bins hold few things each. Then columns are short and
+	// quick to find, and the greedy method is at its weakest.
+	sparse bool
 }
 
-var (
-	baseDive     = 1_800_000
-	baseImprove  = 700_000
-	quickImprove = 400
-	bigRows      = 128
+const (
+	usualDive    = 1_800_000
+	mostDive     = 5_000_000
+	sparseDive   = 12_000_000
+	divePerBin   = 15_000
+	mostImprove  = 700_000
+	quickImprove = 1000 // for each unit of size
+	usualRows    = 96
+	sparseRows   = 128
+	scarceRows   = 200
+	// Below so many things, local search alone finds the optimum.
+	fewThings = 8
 )
 
-// effortFor grows with the square of a small problem's size, and after that
-// with the bill, as a first solution shows it, up to a ceiling.
+// effortFor grows with a small problem's size, and after that with the number
+// of bins in a first solution, up to a ceiling.
 func effortFor(demand []Share, first solution, scarce, quick bool) effort {
 	things, bins := total(demand), 0
 	for _, f := range first.fills {
 		bins += f.Count
 	}
-	size := min(things, 4*len(demand)+20)
-	e := effort{dive: min(100*size*size, baseDive), improve: min(300*size+40*size*size, baseImprove), rows: 112}
-	ceiling := 5_000_000
-	// With few things to a bin, columns are sparse and quick to find, and it is
-	// there that the greedy method is at its weakest.
-	if scarce || things <= 6*bins {
-		e.rows, ceiling = bigRows, 12_000_000
+	size := min(things, 4*len(demand)+20, 1000)
+	e := effort{
+		dive:    min(100*size*size, usualDive),
+		improve: min(size*(500+20*size*size), mostImprove),
+		rows:    usualRows,
+		sparse:  things/6 <= bins,
+	}
+	ceiling := mostDive
+	if e.sparse || scarce {
+		ceiling = sparseDive
 	}
 	if quick {
 		e.improve = min(e.improve, quickImprove*size)
 	} else {
-		e.dive = max(e.dive, min(min(bins, 1000)*min(size*size, 15_000), ceiling))
+		e.dive = max(e.dive, min(min(bins, 1000)*min(size*size, divePerBin), ceiling))
 	}
-	if !scarce && (quick || things < 8) {
+	switch {
+	case scarce:
+		e.rows = scarceRows
+	case quick || things < fewThings:
 		e.dive = 0
+	case e.sparse:
+		e.rows = sparseRows
 	}
 	return e
 }

@@ -90,8 +90,8 @@ func (s *solver) largestGroups(p part) []group {
 
 // optimalRates solves the dual of pouring one group into its kinds: the rates
 // that make its demand worth most, while no bin's room is worth more than it
-// costs. It starts with no constraint but those that bound each rate, and adds
-// the most violated one until none is left, so the program stays tiny.
+// costs. It adds the constraint of the most underpriced kind until that is one
+// it already has, so the program stays tiny however many kinds there are.
 func (s *solver) optimalRates(p part, g group) (rates []float64, ok bool) {
 	var dims []int
 	for d, demand := range g.demand {

@@ -2,10 +2,11 @@ package pack
 
 import "slices"
 
-var (
+const (
 	// window is how many items the greedy method chooses among at a time, which
 	// keeps its time linear in their number.
-	window = 48
+	window       = 48
+	windowThings = 128
 	// kindsTried is how many of the most promising kinds it fills for each bin.
 	kindsTried = 3
 )
@@ -17,10 +18,7 @@ func (s *solver) greedy(demand []Share) solution {
 	var sol solution
 	g := contest{solver: s, yields: make([]float64, len(s.kinds)), tried: make([]int, len(s.kinds))}
 	for {
-		for len(demand) > 0 && len(g.offers) < window {
-			g.offers = append(g.offers, offer{demand[0].Item, demand[0].Count, s.values[demand[0].Item]})
-			demand = demand[1:]
-		}
+		demand = g.refill(demand)
 		if len(g.offers) == 0 {
 			return sol
 		}
@@ -50,6 +48,21 @@ type contest struct {
 	// The best fill of this round.
 	kind  int
 	picks []Share
+}
+
+// refill moves demand into the window and returns the rest. The window widens
+// while it holds too few things for a choice of ways to fill a large bin.
+func (g *contest) refill(demand []Share) []Share {
+	things := 0
+	for _, o := range g.offers {
+		things += o.count
+	}
+	for len(demand) > 0 && (len(g.offers) < window || things < windowThings) {
+		d := demand[0]
+		g.offers = append(g.offers, offer{d.Item, d.Count, g.values[d.Item]})
+		things, demand = things+d.Count, demand[1:]
+	}
+	return demand
 }
 
 func (g *contest) choose() bool {
@@ -102,29 +115,6 @@ func (g *contest) try(k, seed int) {
 	if g.sack.value > beat {
 		g.kind, g.picks = k, g.sack.contents(g.picks[:0])
 	}
-}
-
-// cheapestFor returns the cheapest kind in stock that holds the picks, which
-// kind k is known to do. It returns k if no earlier kind does.
-func (s *solver) cheapestFor(offers []offer, picks []Share, k int) int {
-	clear(s.load)
-	first := 0
-	for _, p := range picks {
-		i := offers[p.Item].item
-		first = max(first, s.quotes[i].first)
-		for d, need := range s.items[i].need {
-			s.load[d] += int64(p.Count) * need
-		}
-	}
-	s.sack.work += len(picks) + max(0, k-first)
-	for other := first; other < k; other++ {
-		kd := &s.kinds[other]
-		if fits(s.load, kd.room) && s.stock.allows(other) > 0 &&
-			!slices.ContainsFunc(picks, func(p Share) bool { return !kd.accepts.has(s.items[offers[p.Item].item].set) }) {
-			return other
-		}
-	}
-	return k
 }
 
 // withdraw takes the picks out of offers n times, and appends them to dst as items.

@@ -1,14 +1,12 @@
 package pack
 
-import (
-	"slices"
-	"sort"
-)
+import "slices"
 
-var (
-	noise   = 0.2
-	maxRuin = 3
-	tries   = 2
+const (
+	// noise is the most that a move adds to an item's value, as a part of it.
+	noise = 0.3
+	// mostRuined is the most bins that a move empties.
+	mostRuined = 4
 )
 
 // repacker is a ruin-and-recreate local search. It empties a few bins, one of
@@ -53,8 +51,9 @@ func (r *repacker) waste(f Fill) float64 {
 
 // tally sums up one side of a move.
 type tally struct {
-	things       int
-	cost, spread float64
+	things int
+	cost   float64
+	spread float64 // the sum of squared wastes, which grows as waste gathers
 }
 
 func (t *tally) add(f Fill, cost, waste float64) {
@@ -67,10 +66,7 @@ func (r *repacker) move() {
 	before := r.ruin()
 	after := r.recreate(before)
 	saving, tolerance := before.cost-after.cost, mul(r.penalty, 1e-14)
-	for _, at := range r.ruined {
-		r.stock.take(r.fills[at].Bin, 1)
-	}
-	r.stock.takeAll(r.rebuilt, -1)
+	r.trade(-1)
 	switch {
 	case after.things < before.things:
 	case after.things > before.things || saving > tolerance:
@@ -83,8 +79,9 @@ func (r *repacker) move() {
 // ruin chooses the bins to empty, and offers their contents.
 func (r *repacker) ruin() (before tally) {
 	r.ruined, r.offers, r.extra = r.ruined[:0], r.offers[:0], -1
-	for n := range 2 + r.random.below(maxRuin) {
+	for n := range 2 + r.random.below(mostRuined-1) {
 		at := r.random.below(len(r.fills))
+		// The first bin, and less so the second, is the most wasteful of several.
 		for rivals := 6 >> (2 * n); rivals > 0; rivals-- {
 			if other := r.random.below(len(r.fills)); r.wastes[other] > r.wastes[at] {
 				at = other
@@ -118,101 +115,6 @@ func (r *repacker) offer(h Share) {
 		}
 	}
 	r.offers = append(r.offers, offer{h.Item, h.Count, mul(r.values[h.Item], 1+mul(noise, r.random.unit()))})
-}
-
-// recreate packs the offers into new bins, and gives up once that cannot gain.
-func (r *repacker) recreate(before tally) (after tally) {
-	r.rebuilt, r.arena = r.rebuilt[:0], r.arena[:0]
-	for len(r.offers) > 0 && len(r.rebuilt) < len(r.ruined)+3 {
-		afford := infinity
-		if r.extra < 0 {
-			afford = before.cost - after.cost + mul(r.penalty, 1e-10)
-		}
-		k := -1
-		if len(r.rebuilt) > 0 || r.random.below(4) == 0 {
-			k = r.lastBin(afford)
-		}
-		if k < 0 {
-			k = r.nextBin(afford)
-		}
-		if k < 0 {
-			break
-		}
-		r.stock.take(k, 1)
-		start := len(r.arena)
-		r.arena = withdraw(r.arena, r.offers, r.picks, 1)
-		f := Fill{Bin: k, Count: 1, Holds: r.arena[start:]}
-		r.rebuilt = append(r.rebuilt, f)
-		after.add(f, r.kinds[k].cost, r.waste(f))
-		r.offers = slices.DeleteFunc(r.offers, func(o offer) bool { return o.count == 0 })
-	}
-	return after
-}
-
-// lastBin is like nextBin, for the cheapest bin that takes all that is on offer.
-func (r *repacker) lastBin(afford float64) int {
-	r.picks = r.picks[:0]
-	for at, o := range r.offers {
-		it := &r.items[o.item]
-		if o.count > it.perBin || len(it.conflicts) > 0 && slices.ContainsFunc(r.offers[:at], it.conflictsWith) {
-			return -1
-		}
-		r.picks = append(r.picks, Share{at, o.count})
-	}
-	tooDear := sort.Search(len(r.kinds), func(k int) bool { return r.kinds[k].cost > afford })
-	if k := r.cheapestFor(r.offers, r.picks, tooDear); k < tooDear {
-		return k
-	}
-	return -1
-}
-
-func (it *item) conflictsWith(o offer) bool {
-	_, found := slices.BinarySearch(it.conflicts, o.item)
-	return found
-}
-
-// nextBin leaves the next bin's contents in picks and returns its kind, or -1.
-func (r *repacker) nextBin(afford float64) int {
-	best, bestYield := -1, 0.0
-	for try := 0; try < tries || best < 0 && try < 3*tries; try++ {
-		seed := r.random.below(len(r.offers))
-		k := r.someKind(r.offers[seed].item, afford)
-		if k < 0 || r.sack.fill(&r.kinds[k], r.offers, seed) == 0 {
-			continue
-		}
-		start := len(r.arena)
-		r.arena = r.sack.contents(r.arena)
-		picks := r.arena[start:]
-		k = r.cheapestFor(r.offers, picks, k)
-		if yield := r.sack.value / r.kinds[k].cost; yield > bestYield {
-			best, bestYield, r.picks = k, yield, append(r.picks[:0], picks...)
-		}
-		r.arena = r.arena[:start]
-	}
-	return best
-}
-
-// someKind draws a kind that is in stock, affordable and holds the item, or -1.
-// Kinds that the solution already uses are the likeliest to be good.
-func (r *repacker) someKind(i int, afford float64) int {
-	it := &r.items[i]
-	affordable := sort.Search(len(r.active), func(at int) bool { return r.kinds[r.active[at]].cost > afford })
-	for try := 0; try < 8 && affordable > 0; try++ {
-		r.sack.work += 5
-		var k int
-		switch r.random.below(4) {
-		case 0:
-			k = r.fills[r.ruined[r.random.below(len(r.ruined))]].Bin
-		case 1:
-			k = r.fills[r.random.below(len(r.fills))].Bin
-		default:
-			k = r.active[r.random.below(affordable)]
-		}
-		if kd := &r.kinds[k]; kd.cost <= afford && kd.holds(it) && r.stock.allows(k) > 0 {
-			return k
-		}
-	}
-	return -1
 }
 
 // repeats is how many times the fills' counts allow the same move.
@@ -251,6 +153,7 @@ func (r *repacker) commit(n int) {
 	}
 }
 
+// trade books the move n times in the stock.
 func (r *repacker) trade(n int) {
 	for _, at := range r.ruined {
 		r.stock.take(r.fills[at].Bin, -n)

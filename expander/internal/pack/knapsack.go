@@ -12,8 +12,9 @@ type offer struct {
 // knapsack fills one bin with much value. It adds the item of most value for
 // its share of the room that is still free, so whichever dimension is running
 // out becomes dear and the bin fills evenly; then it makes the best exchange
-// of a held item for others until none gains. It is the inner loop of every
-// other method, and keeps its buffers between calls.
+// of a held item for others until none gains. It can start from the fractional
+// optimum and end with branch and bound. It is the inner loop of every other
+// method, and keeps its buffers between calls.
 type knapsack struct {
 	items    []item
 	leads    []lead

@@ -10,8 +10,8 @@ type Problem struct {
 	Items  []Item
 	Bins   []Bin
 	Limits []Limit
-	// Quick trades a few percent of cost for speed, for a caller that screens
-	// many problems and solves the promising ones again in full.
+	// Quick trades a few percent of cost, or of the bound, for speed. It suits a
+	// caller that screens many problems and solves the best again in full.
 	Quick bool
 }
 

@@ -5,21 +5,38 @@ import (
 	"slices"
 )
 
-// scarceOrders gives two orders in which to serve demand when stock runs out:
-// the items with the fewest kinds to turn to first, and the smallest first.
-func (s *solver) scarceOrders(demand []Share) [][]Share {
-	choosy, small := slices.Clone(demand), slices.Clone(demand)
+// ration looks for better than sol, in which stock ran out, with greedy passes
+// that hand it out with more care. They serve the problems that are too large
+// for the relaxation, which prices the stock exactly.
+func (s *solver) ration(demand []Share, sol solution) solution {
+	try := func(order []Share, charge float64) {
+		sol, _ = s.better(sol, func() solution { return s.greedyCharged(order, charge) })
+	}
+	// Items with the fewest kinds to turn to go first, and only the limits count.
+	choosy := slices.Clone(demand)
 	slices.SortStableFunc(choosy, func(a, b Share) int { return s.quotes[a.Item].options - s.quotes[b.Item].options })
-	slices.SortFunc(small, func(a, b Share) int {
-		return cmp.Or(cmp.Compare(s.quotes[a.Item].price, s.quotes[b.Item].price), a.Item-b.Item)
-	})
-	return [][]Share{choosy, small}
+	overriding := mul(1000, s.penalty)
+	try(choosy, overriding)
+
+	if len(sol.left) > 0 {
+		// There is no place for all, so the smallest go first.
+		small := slices.Clone(demand)
+		slices.SortFunc(small, func(a, b Share) int {
+			return cmp.Or(cmp.Compare(s.quotes[a.Item].price, s.quotes[b.Item].price), a.Item-b.Item)
+		})
+		try(small, overriding)
+	} else if len(s.stock.limits) > 0 {
+		// A lighter charge may place all too, in cheaper bins.
+		bill := s.cost(sol)
+		try(demand, bill/4)
+		try(demand, bill/20)
+	}
+	return sol
 }
 
-// greedyScarce is greedy with each bin charged for its share of the limits, so
-// that a cap on their number, say, leads to large ones. It serves the problems
-// that are too large for the relaxation, which prices the limits exactly.
-func (s *solver) greedyScarce(demand []Share) solution {
+// greedyCharged is greedy with a charge for using up a limit, of which each bin
+// pays its share. A cap on the number of bins, say, then leads to large ones.
+func (s *solver) greedyCharged(demand []Share, charge float64) solution {
 	if len(s.stock.limits) == 0 {
 		return s.greedy(demand)
 	}
@@ -29,7 +46,7 @@ func (s *solver) greedyScarce(demand []Share) solution {
 		kd := &charged.kinds[k]
 		for l, left := range s.stock.limits {
 			if left > 0 {
-				kd.cost += mul(1000*s.penalty, kd.uses[l]/left)
+				kd.cost += mul(charge, kd.uses[l]/left)
 			}
 		}
 	}

@@ -65,9 +65,7 @@ func (s *solver) solve(p part) solution {
 	best := s.greedy(demand)
 	scarce := len(best.left) > 0 || len(s.stock.limits) > 0
 	if len(best.left) > 0 {
-		for _, order := range s.scarceOrders(demand) {
-			best, _ = s.better(best, func() solution { return s.greedyScarce(order) })
-		}
+		best = s.ration(demand, best)
 	}
 	e := effortFor(demand, best, scarce, s.quick)
 	if heavy, light := s.heaviest(demand, e.rows); e.dive > 0 && len(heavy) > 0 {

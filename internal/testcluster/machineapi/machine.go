@@ -98,6 +98,8 @@ func orderFor(m *machinev1.Machine) (cloud.Order, error) {
 	}
 	if owner := metav1.GetControllerOf(m); owner != nil {
 		order.Pool = owner.Name
+	} else { // an orphan meets the same stock as its set
+		order.Pool = m.Labels["machine.openshift.io/cluster-api-machineset"]
 	}
 	for _, device := range spec.BlockDevices {
 		if device.DeviceName == nil && device.EBS != nil {

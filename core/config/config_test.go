@@ -80,7 +80,7 @@ func TestErrorsNameKeyAndCause(t *testing.T) {
 	for _, c := range [][2]string{
 		{"scaleDown: {uneededTime: 1m}", "scaleDown.uneededTime: unknown key"},
 		{"scaledown: {}", "scaledown: unknown key"},
-		{"pools: [{}, {match: {nmae: a}}]", "pools[1].match.nmae: unknown key"},
+		{"pools: [{}, {match: {regex: a}}]", "pools[1].match.regex: unknown key"},
 		{`"a\e[2J": 1`, `["a\x1b[2J"]: unknown key`},
 		{"scaleDown:\n  enabled: true\n  enabled: false", "scaleDown.enabled: set twice, on lines 2 and 3"},
 		{"scaleDown: {unneededTime: 10}", "scaleDown.unneededTime: must be a duration"},

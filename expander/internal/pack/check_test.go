@@ -88,7 +88,8 @@ func optimum(p Problem) (placed int, cost float64) {
 			placed, cost = n, spent
 			return
 		}
-		for at, f := range bins {
+		for at := range bins {
+			f := bins[at]
 			if bins[at].Holds = withOneMore(f.Holds, things[next]); holds(p, f.Bin, bins[at].Holds) {
 				place(next+1, n+1, spent)
 			}

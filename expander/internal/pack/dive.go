@@ -6,6 +6,9 @@ import (
 )
 
 const (
+	// mostRounding is the most work that is kept back from the first solution of
+	// the relaxation, for those that follow.
+	mostRounding = 1_500_000
 	// quoteWeight is how much of an item's quote stays in its value, so that no
 	// item is worth nothing.
 	quoteWeight = 0.1
@@ -22,7 +25,7 @@ func (s *solver) dive(demand []Share, known []Fill, budget int) solution {
 	deadline := s.sack.work + budget
 	r := s.newRelaxation(demand, known)
 	r.restart()
-	r.optimize(s.sack.work + budget/2)
+	r.optimize(s.sack.work + max(budget/2, budget-mostRounding))
 	r.publishPrices()
 	for {
 		opened := r.round()

@@ -195,8 +195,8 @@ func (r *reconciler) add(model *corev1.Pod, name string, claims []corev1.Persist
 	for _, template := range claims {
 		claimName := template.Name + "-" + name
 		r.claim(&pod, claimName, template.ObjectMeta, template.Spec)
-		others := slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == template.Name })
-		pod.Spec.Volumes = append(others, corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
+		pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name == template.Name })
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName},
 		}})
 	}

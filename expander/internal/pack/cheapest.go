@@ -55,3 +55,21 @@ func (it *item) conflictsWith(o offer) bool {
 	_, found := slices.BinarySearch(it.conflicts, o.item)
 	return found
 }
+
+// downsize moves each fill to the cheapest kind that holds it, if that has the stock.
+func (s *solver) downsize(fills []Fill) {
+	var offers []offer
+	var picks []Share
+	for at := range fills {
+		f := &fills[at]
+		offers, picks = offers[:0], picks[:0]
+		for n, h := range f.Holds {
+			offers, picks = append(offers, offer{item: h.Item}), append(picks, Share{n, h.Count})
+		}
+		s.stock.take(f.Bin, -f.Count)
+		if k := s.cheapestFor(offers, picks, f.Bin); s.stock.allows(k) >= f.Count {
+			f.Bin = k
+		}
+		s.stock.take(f.Bin, f.Count)
+	}
+}

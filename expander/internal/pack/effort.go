@@ -21,13 +21,15 @@ const (
 	usualRows    = 96
 	sparseRows   = 128
 	scarceRows   = 200
+	// fullParts is how many parts can each have the full effort.
+	fullParts = 3
 	// Below so many things, local search alone finds the optimum.
 	fewThings = 8
 )
 
 // effortFor grows with a small problem's size, and after that with the number
 // of bins in a first solution, up to a ceiling.
-func effortFor(demand []Share, first solution, scarce, quick bool) effort {
+func (s *solver) effortFor(demand []Share, first solution, scarce bool) effort {
 	things, bins := total(demand), 0
 	for _, f := range first.fills {
 		bins += f.Count
@@ -43,15 +45,19 @@ func effortFor(demand []Share, first solution, scarce, quick bool) effort {
 	if e.sparse || scarce {
 		ceiling = sparseDive
 	}
-	if quick {
+	if s.quick {
 		e.improve = min(e.improve, quickImprove*size)
 	} else {
 		e.dive = max(e.dive, min(min(bins, 1000)*min(size*size, divePerBin), ceiling))
 	}
+	// Among many parts, each small one gets less, so that they do not add up.
+	sharers := max(1, min(s.parts, s.things/things)/fullParts)
+	e.dive = min(e.dive, max(e.dive, usualDive)/sharers)
+	e.improve = min(e.improve, mostImprove/sharers)
 	switch {
 	case scarce:
 		e.rows = scarceRows
-	case quick || things < fewThings:
+	case s.quick || things < fewThings:
 		e.dive = 0
 	case e.sparse:
 		e.rows = sparseRows

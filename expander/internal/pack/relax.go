@@ -23,14 +23,14 @@ const (
 // whose Max could bind.
 type relaxation struct {
 	*solver
-	lp      simplex
-	offers  []offer // one for each item row, valued at the smoothed duals
-	kindRow []int   // 0 for none
-	things  int
-	pool    []*column
-	rest    []int // for each kind, how many sweeps it sits out
-	misses  []int // and how many times running it had nothing to offer
-	found   column
+	lp       simplex
+	offers   []offer // one for each item row, valued at the smoothed duals
+	kindRow  []int   // 0 for none
+	unplaced int
+	pool     []*column
+	rest     []int // for each kind, how many sweeps it sits out
+	misses   []int // and how many times running it had nothing to offer
+	found    column
 }
 
 func (s *solver) newRelaxation(demand []Share, known []Fill) *relaxation {
@@ -57,14 +57,14 @@ func (s *solver) newRelaxation(demand []Share, known []Fill) *relaxation {
 // basis that gives each item bins of its own. The pool is cut to the demand.
 func (r *relaxation) restart() {
 	old := r.pool
-	r.pool, r.things = nil, 0
+	r.pool, r.unplaced = nil, 0
 	r.dropPlaced(old)
 	r.lp.reset(len(r.offers) + len(r.stock.limits) + min(len(r.active), maxKindRows))
 	clear(r.kindRow)
 	for row, o := range r.offers {
 		// Unequal right-hand sides keep the method from stalling on ties.
 		r.lp.addRow(float64(o.count)+times(1+row*37%101, 1e-9), r.penalty)
-		r.things += o.count
+		r.unplaced += o.count
 	}
 	for range r.stock.limits {
 		r.lp.addRow(1, 0)
@@ -115,7 +115,7 @@ func (r *relaxation) describe(c *column) bool {
 			c.entries = append(c.entries, entry{len(r.offers) + l, k.uses[l] / left})
 		}
 	}
-	if left := r.stock.bins[c.kind]; left < r.things {
+	if left := r.stock.bins[c.kind]; left < r.unplaced {
 		if r.kindRow[c.kind] == 0 {
 			if len(r.lp.x) == r.lp.stride {
 				return false
@@ -148,11 +148,12 @@ func (r *relaxation) optimize(deadline int) {
 	for idle := 0; idle < idleSweeps && r.sack.work < deadline; {
 		gained := false
 		for _, k := range r.active {
-			if r.rest[k] > 0 && idle == 0 {
+			switch {
+			case r.rest[k] > 0 && idle == 0:
 				r.rest[k]--
-			} else if r.stock.allows(k) > 0 && r.generate(k, idle) {
+			case r.stock.allows(k) > 0 && r.generate(k, idle):
 				gained, r.misses[k], r.rest[k] = true, 0, 0
-			} else {
+			default:
 				r.misses[k]++
 				r.rest[k] = 1<<min(r.misses[k], 6)/2 - 1
 			}

@@ -13,7 +13,7 @@ func (s *solver) shadowBound(p part, beat float64) float64 {
 	// The fills of a first solution are the relaxation's first columns.
 	first := s.greedy(p.demand)
 	s.stock.takeAll(first.fills, -1)
-	e := effortFor(p.demand, first, false, false)
+	e := s.effortFor(p.demand, first, false)
 	if len(p.demand) > e.rows && !e.sparse || s.cost(first) < mul(beat, 1+1e-6) {
 		return 0
 	}

@@ -40,13 +40,19 @@ type solver struct {
 	random random
 	load   []int64
 	quick  bool
+	// The size of the whole problem.
+	parts, things int
 }
 
 func newSolver(m *model, quick bool) (*solver, []part) {
 	quotes, parts := m.survey()
+	things := 0
+	for _, p := range parts {
+		things += total(p.demand)
+	}
 	return &solver{
 		model: m, quotes: quotes, values: make([]float64, len(m.items)), stock: m.newStock(),
-		sack: newKnapsack(m), load: make([]int64, m.dims), quick: quick,
+		sack: newKnapsack(m), load: make([]int64, m.dims), quick: quick, parts: len(parts), things: things,
 	}, parts
 }
 
@@ -67,14 +73,16 @@ func (s *solver) solve(p part) solution {
 	if len(best.left) > 0 {
 		best = s.ration(demand, best)
 	}
-	e := effortFor(demand, best, scarce, s.quick)
+	e := s.effortFor(demand, best, scarce)
 	if heavy, light := s.heaviest(demand, e.rows); e.dive > 0 && len(heavy) > 0 {
 		var won bool
 		if best, won = s.better(best, func() solution { return s.diveThenGreedy(heavy, light, best.fills, e.dive) }); !won {
 			s.begin(p)
 		}
 	}
-	return s.improve(best, e.improve)
+	best = s.improve(best, e.improve)
+	s.downsize(best.fills)
+	return best
 }
 
 // better returns the better of sol and what try makes of the same stock.

@@ -127,3 +127,14 @@ func (d Demand) passes(c *check, at domain) bool {
 func (r *rules) goesFirst() bool {
 	return r.selfAffine && !slices.ContainsFunc(r.affinity, func(c *counter) bool { return len(c.counts) > 0 })
 }
+
+// Honours reports whether a host meets the preferences that the demand insists
+// on, whatever the requirements say.
+func (s *Sim) Honours(d Demand, h Host) bool {
+	m := s.hosts[h].Mold
+	broken := func(c check) bool {
+		return d.insisted&c.soft != 0 && !d.passes(&c, m.domain(c.counter.key, h))
+	}
+	return !slices.ContainsFunc(d.hostChecks, broken) && !slices.ContainsFunc(d.domainChecks, broken) &&
+		!slices.ContainsFunc(d.preferredNodes, func(p preferredNodes) bool { return d.applies(p.soft) && !p.holds(m) })
+}

@@ -55,6 +55,7 @@ type Health struct {
 type ScaleUp struct {
 	NewPodScaleUpDelay metav1.Duration `json:"newPodScaleUpDelay"`
 	BatchWindow        BatchWindow     `json:"batchWindow"`
+	Backoff            Backoff         `json:"backoff"`
 	Steering           Steering        `json:"steering"`
 	Headroom           []Headroom      `json:"headroom,omitempty"`
 }
@@ -63,6 +64,13 @@ type ScaleUp struct {
 type BatchWindow struct {
 	Quiet metav1.Duration `json:"quiet"`
 	Max   metav1.Duration `json:"max"`
+}
+
+// Backoff is how long a pool is passed over after a failure: Initial, doubling
+// with each further one up to Max.
+type Backoff struct {
+	Initial metav1.Duration `json:"initial"`
+	Max     metav1.Duration `json:"max"`
 }
 
 // Steering holds new nodes for the pods that they were bought for.
@@ -143,7 +151,8 @@ func Default() Config {
 		SkipNodesWithLocalStorage: true,
 		Health:                    Health{OkTotalUnreadyCount: 3, MaxTotalUnreadyPercentage: 45},
 		ScaleUp: ScaleUp{
-			BatchWindow: BatchWindow{Quiet: duration(time.Second), Max: duration(5 * time.Second)},
+			BatchWindow: BatchWindow{Quiet: duration(time.Second), Max: duration(10 * time.Second)},
+			Backoff:     Backoff{Initial: duration(5 * time.Minute), Max: duration(30 * time.Minute)},
 			Steering:    Steering{Enabled: true, MaxHold: duration(time.Minute)},
 		},
 		ScaleDown: ScaleDown{

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/cluster/fit"
+	"github.com/archscaler/archscaler/expander"
+)
+
+const (
+	// maxGroup bounds how many nodes one replacement takes. Larger groups pack a
+	// little better, but cost more while old and new nodes overlap.
+	maxGroup = 6
+	// The search ends after minMisses, and one more for each nodesPerMiss
+	// candidates, have led to nothing.
+	minMisses    = 12
+	nodesPerMiss = 64
+)
+
+// prospect is a node that consolidation may touch.
+type prospect struct {
+	*member
+	// value is roughly what its pods would cost on the best pools for them, as a
+	// share of what it costs.
+	value float64
+}
+
+// consolidate works through the nodes from the worst value for money. It
+// removes each, alone or with the next few, if free room and a cheaper mix hold
+// their pods.
+func (p *pass) consolidate(candidates []candidate) {
+	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) {
+		return
+	}
+	prospects := p.prospects(candidates)
+	misses := minMisses + len(prospects)/nodesPerMiss
+	for len(prospects) > 0 && misses > 0 {
+		taken := p.tryReplacement(prospects[:min(len(prospects), maxGroup)])
+		if taken == 0 {
+			taken, misses = 1, misses-1
+		}
+		prospects = prospects[taken:]
+	}
+}
+
+func (p *pass) prospects(candidates []candidate) []prospect {
+	var prospects []prospect
+	rates := map[fit.Demand]float64{}
+	for _, c := range candidates {
+		m := c.member
+		if m.departure != nil || m.state != Ready || !m.pool.Options.Consolidate ||
+			p.live && !p.elapsed(m.created(), p.cfg.Consolidation.MinNodeAge.Duration) {
+			continue
+		}
+		if stay := cmp.Or(p.whyNotTogether([]*member{m}), p.singleReplicaOn(m)); stay.Reason != "" {
+			m.stay = stay
+			continue
+		}
+		prospects = append(prospects, prospect{m, p.valueOf(m, rates)})
+	}
+	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(a.value, b.value) })
+	return prospects
+}
+
+func (p *pass) singleReplicaOn(m *member) Stay {
+	for _, group := range m.node.Groups {
+		if class := group.Class; class.Daemon || class.Terminating || p.expendable(class) {
+			continue
+		}
+		for i, pod := range group.Pods {
+			if (i == 0 || pod.Workload != group.Pods[i-1].Workload) && p.evictor.single(pod) {
+				return Stay{StaySingleReplica, pod.String() + " is its workload's only replica"}
+			}
+		}
+	}
+	return Stay{}
+}
+
+func (p *pass) valueOf(m *member, rates map[fit.Demand]float64) float64 {
+	own := scoreOf(m) / expander.Size(m.node.Allocatable)
+	worth := 0.0
+	for _, request := range p.movers(m) {
+		rate, known := rates[request.Demand]
+		if !known {
+			rate = p.expander.Rate(request.Demand, func(o *expander.Offer) bool { return !o.Pool.Price.Estimate })
+			rates[request.Demand] = rate
+		}
+		worth += min(rate, own) * expander.Size(request.Demand.Class().Requests) * float64(len(request.Pods))
+	}
+	return worth / math.Max(scoreOf(m), 1e-9)
+}
+
+// scoreOf ranks a running node like a new one of its pool, at its own price.
+func scoreOf(m *member) float64 {
+	if m.price == m.pool.Price || m.pool.Price.Hourly == 0 {
+		return m.pool.offer.Score
+	}
+	return m.pool.offer.Score * m.price.Hourly / m.pool.Price.Hourly
+}
+
+// tryReplacement plans the departure of as many of the first prospects as gains
+// most, and returns how many that is.
+func (p *pass) tryReplacement(prospects []prospect) int {
+	var group, best []*member
+	bestGain := 0.0
+	for _, next := range prospects {
+		if group = append(group, next.member); p.whyNotTogether(group).Reason != "" {
+			break
+		}
+		mark := p.expander.Mark()
+		outcome, gain := p.replace(group, true)
+		p.expander.Rollback(mark)
+		if gain > bestGain {
+			best, bestGain = slices.Clone(group), gain
+		}
+		if len(group) == 1 && gain > 0 && len(outcome.Bought) == 0 {
+			break // it can simply go
+		}
+	}
+	for _, rough := range []bool{false, true} {
+		if best == nil {
+			break
+		}
+		mark := p.expander.Mark()
+		if outcome, gain := p.replace(best, rough); gain >= bestGain {
+			d := &departure{members: best, reason: Underused}
+			if len(outcome.Bought) > 0 {
+				d.reason = Replaced
+			}
+			p.depart(d, outcome)
+			return len(best)
+		}
+		p.expander.Rollback(mark)
+	}
+	return 0
+}
+
+// replace moves the members' pods in the simulation. The gain is what that
+// saves beyond minSavings, so a node joins a group only if it adds its share.
+func (p *pass) replace(members []*member, rough bool) (outcome expander.Outcome, gain float64) {
+	movers := p.vacate(members)
+	outcome = p.expander.Place(movers, expander.Terms{Buy: p.replacesWith(members, movers), Firm: true, Rough: rough})
+	var price, score, newPrice, newScore float64
+	for _, m := range members {
+		price, score = price+m.price.Hourly, score+scoreOf(m)
+	}
+	for _, purchase := range outcome.Bought {
+		newPrice, newScore = newPrice+purchase.Offer.Pool.Price.Hourly, newScore+purchase.Offer.Score
+	}
+	if len(outcome.Left) > 0 || newPrice >= price || newScore >= score {
+		return outcome, 0
+	}
+	const rounding = 1e-9 // a saving of exactly minSavings is enough
+	return outcome, price - newPrice - p.cfg.Consolidation.MinSavings*price + rounding
+}
+
+// replacesWith returns the test for the offers that may replace these members.
+func (p *pass) replacesWith(members []*member, movers []expander.Request) func(*expander.Offer) bool {
+	spot, tier := true, math.MinInt
+	for _, m := range members {
+		if m.price.Estimate {
+			return nil
+		}
+		spot, tier = spot && m.pool.Offer.Spot, max(tier, m.pool.Options.Priority)
+	}
+	var strays []*expander.Offer
+	for _, request := range movers {
+		if p.unsure(request.Demand) && isRunning(request.Pods[0]) {
+			strays = append(strays, p.expander.Strays(request.Demand)...)
+		}
+	}
+	return func(o *expander.Offer) bool {
+		return !o.Pool.Price.Estimate && o.Pool.Options.Priority >= tier && !slices.Contains(strays, o) &&
+			(!o.Pool.Offer.Spot || spot || p.cfg.Consolidation.AllowSpot)
+	}
+}
+
+func isRunning(pod *cluster.Pod) bool { return pod.Node != "" }

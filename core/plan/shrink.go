@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/expander"
+)
+
+// candidate is a node that nothing but the lack of a better place keeps.
+type candidate struct {
+	*member
+	reason RemovalReason
+	// busy nodes are above their threshold, and only consolidation may touch them.
+	busy bool
+}
+
+// shrink plans the removal of unready and empty nodes, then of underused ones,
+// dearest first, and last the replacement of any by a cheaper mix.
+func (p *pass) shrink() {
+	var candidates []candidate
+	for _, m := range p.members {
+		if m.departure != nil || m.stay.Reason != "" || !m.billed() {
+			continue
+		}
+		if m.stay = p.whyNoCandidate(m); m.stay.Reason == "" {
+			candidates = append(candidates, p.candidate(m))
+		}
+	}
+	// A plan for running pods does not rest on nodes that may never start.
+	for _, m := range p.byHost {
+		if m != nil && m.state == Booting {
+			p.sim.Close(m.host)
+		}
+	}
+	slices.SortStableFunc(candidates, p.compareCandidates)
+	for _, c := range candidates {
+		if !c.busy {
+			c.stay = p.tryRemoval(c.member, c.reason)
+		}
+	}
+	p.consolidate(candidates)
+}
+
+func (p *pass) whyNoCandidate(m *member) Stay {
+	if m.state == Booting {
+		return Stay{Reason: StayStarting}
+	}
+	if stay := p.whyKept(m); stay.Reason != "" {
+		return stay
+	}
+	switch {
+	case m.order != nil || slices.ContainsFunc(m.guests, isReal):
+		return Stay{Reason: StayAwaitsPods}
+	case slices.ContainsFunc(p.violations, func(v violation) bool { return v.from == m }):
+		return Stay{StayPodBlocks, "pods are being evicted for its taints"}
+	case m.state == NotReady && !p.elapsed(m.node.Since, m.pool.Options.UnreadyTime):
+		return Stay{StayRecent, fmt.Sprintf("unready for less than %s", m.pool.Options.UnreadyTime)}
+	}
+	return p.whyUndrainable(m)
+}
+
+func (p *pass) candidate(m *member) candidate {
+	switch {
+	case m.state == NotReady:
+		return candidate{member: m, reason: Unready}
+	case !slices.ContainsFunc(m.node.Groups, func(g cluster.Group) bool { return isWorkload(g) && !g.Class.Terminating }):
+		return candidate{member: m, reason: Empty}
+	}
+	used, threshold := p.utilization(m)
+	if used > threshold {
+		m.stay = Stay{StayBusy, fmt.Sprintf("%.0f%% used", 100*used)}
+	}
+	return candidate{member: m, reason: Underused, busy: used > threshold}
+}
+
+// utilization is the stock autoscaler's measure, with the pool's threshold for it.
+func (p *pass) utilization(m *member) (used, threshold float64) {
+	var requested, daemons cluster.Resources
+	for _, group := range m.node.Groups {
+		switch class := group.Class; {
+		case class.Daemon && p.cfg.IgnoreDaemonsetsUtilization:
+			daemons.Add(class.Requests, len(group.Pods))
+		case class.Daemon || !class.Terminating && !p.expendable(class):
+			requested.Add(class.Requests, len(group.Pods))
+		}
+	}
+	all := m.node.Allocatable
+	if gpus := all.GPUs(); gpus > 0 {
+		return share(requested.GPUs(), gpus), m.pool.Options.GPUUtilizationThreshold
+	}
+	return max(share(requested.MilliCPU, all.MilliCPU-daemons.MilliCPU), share(requested.Memory, all.Memory-daemons.Memory)),
+		m.pool.Options.UtilizationThreshold
+}
+
+func share(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
+
+// compareCandidates keeps a choice once it is made, since only a node that stays
+// a candidate ever sees its wait end.
+func (p *pass) compareCandidates(a, b candidate) int {
+	rank := func(c candidate) int { return slices.Index([]RemovalReason{Unready, Empty, Underused}, c.reason) }
+	since := func(c candidate) time.Time { return cmp.Or(p.unneededSince(c.member), p.now.Add(time.Second)) }
+	return cmp.Or(
+		cmp.Compare(rank(a), rank(b)),
+		since(a).Compare(since(b)),
+		cmp.Compare(b.price.Hourly, a.price.Hourly),
+		cmp.Compare(expander.Size(a.node.Requested), expander.Size(b.node.Requested)),
+	)
+}
+
+// tryRemoval plans a node's removal if its pods fit on free room, and otherwise
+// says why it stays.
+func (p *pass) tryRemoval(m *member, reason RemovalReason) Stay {
+	members := []*member{m}
+	if stay := p.whyNotTogether(members); stay.Reason != "" {
+		return stay
+	}
+	mark := p.expander.Mark()
+	outcome := p.expander.Place(p.vacate(members), expander.Terms{Firm: true})
+	if len(outcome.Left) > 0 {
+		p.expander.Rollback(mark)
+		return p.noPlace(outcome.Left)
+	}
+	p.depart(&departure{members: members, reason: reason}, outcome)
+	return Stay{}
+}
+
+// whyNotTogether checks the limits that all departures of a plan share.
+func (p *pass) whyNotTogether(members []*member) Stay {
+	if stay := p.belowMinimum(members); stay.Reason != "" || len(p.snapshot.Budgets) == 0 {
+		return stay
+	}
+	return p.evictor.overdraft(p.evictor.chargesOf(evicteesOf(members)))
+}
+
+// unneededSince is when a node became a candidate, or zero. After a restart its
+// taint still says so.
+func (p *pass) unneededSince(m *member) time.Time {
+	if since, known := p.memory.passing.unneededSince[m.node.Name]; known {
+		return since
+	}
+	if marks := MarksOf(m.node.Node); marks.CandidateSince != 0 && p.memory.passing.unneededSince == nil {
+		return time.Unix(marks.CandidateSince, 0)
+	}
+	return time.Time{}
+}

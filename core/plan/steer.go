@@ -1,0 +1,208 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/cluster/fit"
+)
+
+// The scheduler spreads pods over whichever nodes are Ready first, and a tight
+// plan then strands some. So the nodes of a batch are held with a taint until
+// all are Ready, the pods are nominated, and the taints are lifted together.
+// Nothing depends on it for correctness: the scheduler alone binds.
+const (
+	// quietTime lets the retries that node events set off die down, since a
+	// failed attempt can clear a nomination.
+	quietTime = time.Second
+	// nominationTime bounds the tries to make all nominations stick.
+	nominationTime = 8 * time.Second
+	// landingTime covers the scheduler's longest backoff, and its binding.
+	landingTime = 30 * time.Second
+)
+
+func (p *pass) steer() {
+	held := map[int64][]*order{}
+	var batches []int64
+	for _, o := range p.orders {
+		p.track(o)
+		if !o.holding() {
+			continue
+		}
+		if held[o.Batch] == nil {
+			batches = append(batches, o.Batch)
+		}
+		held[o.Batch] = append(held[o.Batch], o)
+	}
+	for _, batch := range batches {
+		if p.replacing(batch) {
+			p.steerReplacement(held[batch])
+		} else {
+			p.steerBatch(held[batch])
+		}
+	}
+	p.nominate()
+	for _, o := range p.orders {
+		p.closeIfDone(o)
+	}
+}
+
+func (p *pass) replacing(batch int64) bool {
+	return slices.ContainsFunc(p.departures, func(d *departure) bool { return d.batch == batch })
+}
+
+// track brings an order up to date with its node.
+func (p *pass) track(o *order) {
+	if !o.alive() {
+		o.Hold, o.NominatedAt = false, time.Time{}
+		return
+	}
+	m := o.member
+	if o.holding() && (!p.cfg.ScaleUp.Steering.Enabled || !p.writable(m.pool) || p.holdWouldStall(m)) {
+		o.Hold, o.NominatedAt = false, time.Time{}
+	}
+	if o.ReleasedAt.IsZero() && !p.replacing(o.Batch) {
+		o.Slots = m.slots()
+	}
+	if m.state == Ready {
+		o.ReadyAt = cmp.Or(o.ReadyAt, p.now)
+	}
+	if m.state == Ready && !o.Hold {
+		o.ReleasedAt = cmp.Or(o.ReleasedAt, p.now)
+	}
+	if m.node != nil && m.state == Booting {
+		p.wakeAt(m.created().Add(labelSyncTime))
+	}
+}
+
+// holdWouldStall reports whether a node may need, to become usable, a DaemonSet
+// that our taint would keep off it: a GPU driver, or the remover of a startup taint.
+func (p *pass) holdWouldStall(m *member) bool {
+	if m.node == nil || m.state == Ready || m.pool.template.Allocatable.GPUs() == 0 && !p.hasStartupTaint(m.node) {
+		return false
+	}
+	reserved := corev1.Taint{Key: ReservedTaint, Effect: corev1.TaintEffectNoSchedule}
+	return slices.ContainsFunc(p.snapshot.Daemons, func(d cluster.Daemon) bool {
+		// A driver's selector may match labels that only appear later, so any counts.
+		verdict := p.sim.Demand(d.Class).Suits(p.sim.MoldOf(m.host))
+		return verdict != fit.Taint && !d.Class.Tolerations.Tolerate(reserved)
+	})
+}
+
+// steerBatch takes the held nodes of one purchase through their stages. Those
+// that are late for the hold stay behind, and form a wave of their own.
+func (p *pass) steerBatch(held []*order) {
+	ready := slices.DeleteFunc(slices.Clone(held), func(o *order) bool { return o.ReadyAt.IsZero() })
+	if len(ready) == 0 {
+		return
+	}
+	byReadiness := func(a, b *order) int { return a.ReadyAt.Compare(b.ReadyAt) }
+	first, last := slices.MinFunc(ready, byReadiness).ReadyAt, slices.MaxFunc(ready, byReadiness).ReadyAt
+	maxHold := p.cfg.ScaleUp.Steering.MaxHold.Duration
+	if !p.elapsed(first, maxHold-min(2*quietTime, maxHold/2)) && (len(ready) < len(held) || !p.elapsed(last, quietTime)) {
+		return
+	}
+	intact, since := true, p.now
+	for _, o := range ready {
+		o.NominatedAt = cmp.Or(o.NominatedAt, p.now)
+		since = slices.MinFunc([]time.Time{since, o.NominatedAt}, time.Time.Compare)
+		intact = intact && !slices.ContainsFunc(o.member.awaited(), func(pod *cluster.Pod) bool { return pod.Nominated != o.Node })
+	}
+	p.wakeAt(p.now.Add(busyInterval))
+	if intact || p.elapsed(since, nominationTime) || p.elapsed(first, maxHold) {
+		for _, o := range ready {
+			o.ReleasedAt = p.now
+		}
+	}
+}
+
+// steerReplacement releases nodes that the drain has not got round to: those
+// that a pending pod needs, and those that have been held long enough.
+func (p *pass) steerReplacement(held []*order) {
+	for _, o := range held {
+		if !o.ReadyAt.IsZero() && (len(o.member.awaited()) > 0 || p.elapsed(o.ReadyAt, p.cfg.ScaleUp.Steering.MaxHold.Duration)) {
+			o.ReleasedAt = p.now
+		}
+	}
+}
+
+// nominate sets the nominations that are due, and clears those of ours that
+// will lead to no binding.
+func (p *pass) nominate() {
+	wanted := map[*cluster.Pod]bool{}
+	for _, o := range p.orders {
+		if o.NominatedAt.IsZero() || p.landingOver(o) {
+			continue
+		}
+		for _, pod := range o.member.awaited() {
+			switch {
+			case pod.Nominated == o.Node:
+				wanted[pod] = true
+			case o.ReleasedAt.IsZero() || o.ReleasedAt.Equal(p.now):
+				wanted[pod] = true
+				p.actions.Nominations = append(p.actions.Nominations, Nomination{pod, o.Node})
+			}
+		}
+	}
+	for _, o := range p.orders {
+		for _, pod := range o.nominees {
+			if !wanted[pod] {
+				p.actions.Nominations = append(p.actions.Nominations, Nomination{Pod: pod})
+			}
+		}
+	}
+}
+
+func (p *pass) landingOver(o *order) bool {
+	return !o.ReleasedAt.IsZero() && p.elapsed(o.ReleasedAt, landingTime)
+}
+
+// closeIfDone forgets an order. It is the record that a nomination is ours, so
+// it stays until none is left.
+func (p *pass) closeIfDone(o *order) {
+	switch {
+	case len(o.nominees) > 0:
+	case !o.alive():
+		o.closed = true
+	case o.ReleasedAt.IsZero() || o.ReleasedAt.Equal(p.now) || p.replacing(o.Batch):
+	case p.landingOver(o) || !slices.ContainsFunc(o.member.guests, isReal):
+		o.closed = true
+		p.countLanded(o)
+	}
+}
+
+func (p *pass) countLanded(o *order) {
+	landed := o.member.occupants(false)
+	for _, s := range o.Slots {
+		if !slices.ContainsFunc(p.headroom, func(g cluster.Group) bool { return g.Class.Slot == s.Slot }) {
+			p.actions.Planned += s.Count
+			p.actions.Landed += min(s.Count, landed[s.Slot])
+		}
+	}
+}
+
+// Release returns the writes with which a controller that is stopping ends its
+// holds and takes back its nominations.
+func Release(snapshot *cluster.Snapshot, memory Memory) Actions {
+	var actions Actions
+	for _, node := range snapshot.Nodes {
+		if marks := MarksOf(node.Node); marks.HeldSince != 0 {
+			marks.HeldSince = 0
+			actions.Marks = append(actions.Marks, Marking{node.Node, marks})
+		}
+	}
+	steered := map[string]bool{}
+	for _, o := range memory.lasting.Orders {
+		steered[o.Node] = o.Node != "" && (o.Hold || !o.NominatedAt.IsZero())
+	}
+	for pod := range cluster.Pods(snapshot.Pending) {
+		if steered[pod.Nominated] {
+			actions.Nominations = append(actions.Nominations, Nomination{Pod: pod})
+		}
+	}
+	return actions
+}

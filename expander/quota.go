@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/cluster/fit"
 	"github.com/archscaler/archscaler/expander/internal/pack"
 )
 
@@ -127,6 +128,17 @@ func (e *Expander) overQuota(o *Offer) *quota {
 		}
 	}
 	return nil
+}
+
+// LimitsAgainst returns the keys of the limits that stop pools from growing for a demand.
+func (e *Expander) LimitsAgainst(d fit.Demand) []string {
+	var keys []string
+	for _, o := range e.offers {
+		if q := e.overQuota(o); q != nil && o.Room > 0 && d.Relaxed().Admits(o.mold) == fit.Fits {
+			keys = append(keys, q.key)
+		}
+	}
+	return keys
 }
 
 func (e *Expander) packLimits() []pack.Limit {

@@ -78,6 +78,9 @@ func (v *checker) count(key string, n *int) {
 func (v *checker) scaleUp(s ScaleUp) {
 	v.that(s.BatchWindow.Quiet.Duration <= s.BatchWindow.Max.Duration, "scaleUp.batchWindow.quiet",
 		"must not be longer than max, which is "+s.BatchWindow.Max.Duration.String())
+	v.positive("scaleUp.backoff.initial", &s.Backoff.Initial)
+	v.that(s.Backoff.Initial.Duration <= s.Backoff.Max.Duration, "scaleUp.backoff.initial",
+		"must not be longer than max, which is "+s.Backoff.Max.Duration.String())
 	v.positive("scaleUp.steering.maxHold", &s.Steering.MaxHold)
 	named := map[string]bool{}
 	for i, h := range s.Headroom {

@@ -19,7 +19,9 @@ type Actions struct {
 	Evictions   []Evict
 	Deletions   []Deletion
 	// Keep lists machines whose unfinished removal is called off.
-	Keep   []MachineRef
+	Keep []MachineRef
+	// Settle lists the pools on which a removal has left something to put back.
+	Settle []nodepools.ID
 	Events []Event
 
 	// Planned counts the pods for which nodes that have now arrived were bought,

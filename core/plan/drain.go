@@ -116,6 +116,9 @@ func (p *pass) drain() {
 				open = append(open, m)
 			default:
 				since := cmp.Or(p.memory.passing.drainedSince[m.node.Name], p.now)
+				if since.Equal(p.now) {
+					p.memory.lasting.LastDelete = p.now
+				}
 				if drainedSince[m.node.Name] = since; !delaysDeletion(m.node) || p.elapsed(since, maxDeletionDelay) {
 					p.delete(m)
 				}
@@ -158,9 +161,6 @@ func (p *pass) delete(m *member) {
 	}
 	p.actions.Deletions = append(p.actions.Deletions, deletion)
 	m.pool.lowered()
-	if _, again := p.memory.passing.drainedSince[m.node.Name]; !again {
-		p.memory.lasting.LastDelete = p.now
-	}
 }
 
 func (p *pass) eviction(pod *cluster.Pod, reason string) Evict {
@@ -170,6 +170,9 @@ func (p *pass) eviction(pod *cluster.Pod, reason string) Evict {
 // keepTheRest undoes the unfinished removals that this step does not ask for again.
 func (p *pass) keepTheRest() {
 	for _, declared := range p.snapshot.Pools {
+		if declared.Unsettled {
+			p.actions.Settle = append(p.actions.Settle, declared.ID)
+		}
 		for _, machine := range declared.Machines {
 			ref := MachineRef{declared.ID, machine.Name}
 			if machine.Marked && machine.Phase != nodepools.Deleting &&

@@ -148,7 +148,7 @@ func (p *pass) failureOf(m *member) (reason, cause string) {
 func (p *pass) discardFailed(pl *pool) {
 	size := 0
 	for _, m := range pl.members {
-		if m.state != Deleting {
+		if m.machine != nil && m.state != Deleting {
 			size++
 		}
 	}

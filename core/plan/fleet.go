@@ -15,12 +15,9 @@ import (
 	"github.com/archscaler/archscaler/pricing"
 )
 
-const (
-	priorityConfigMap = "cluster-autoscaler-priority-expander"
-	// labelSyncTime bounds the wait for a new node to get its template's labels
-	// and taints, which are copied only after it registers.
-	labelSyncTime = 30 * time.Second
-)
+// labelSyncTime bounds the wait for a new node to get its template's labels and
+// taints, which are copied only after it registers.
+const labelSyncTime = 30 * time.Second
 
 // pool is a managed pool during one pass.
 type pool struct {
@@ -103,10 +100,10 @@ func (p *pass) survey() {
 func (p *pass) poolSettings() nodepools.Settings {
 	settings := p.cfg.PoolSettings()
 	settings.AllPools = p.allPools
-	if stored := p.snapshot.ConfigMaps[priorityConfigMap]; stored != nil {
-		priorities, err := nodepools.ParsePriorities(stored.Data["priorities"])
+	if stored := p.snapshot.ConfigMaps[nodepools.PrioritiesConfigMap]; stored != nil {
+		priorities, err := nodepools.ParsePriorities(stored.Data[nodepools.PrioritiesKey])
 		if err != nil {
-			p.warn("ConfigMap %s is passed over: %v", priorityConfigMap, err)
+			p.warn("ConfigMap %s is passed over: %v", nodepools.PrioritiesConfigMap, err)
 			return settings
 		}
 		settings.Priorities = priorities
@@ -264,6 +261,8 @@ func (p *pass) judgeHealth() {
 	health, total := p.cfg.Health, len(p.snapshot.Nodes)
 	if unready > health.OkTotalUnreadyCount && float64(unready)*100 > health.MaxTotalUnreadyPercentage*float64(total) {
 		p.plan.Paused = fmt.Sprintf("%d of %d nodes are unready", unready, total)
+	}
+	if p.plan.Paused != "" {
 		p.warn("scaling is paused: %s", p.plan.Paused)
 	}
 }

@@ -76,6 +76,11 @@ func (p *pass) reportLeft(left expander.Request) {
 		p.warn("headroom %s lacks room for %d replicas: %s", left.Pods[0].Workload.Name, len(left.Pods), p.expander.Reason(left.Demand))
 	default:
 		p.plan.Unschedulable = appendUnplaced(p.plan.Unschedulable, left.Pods, p.expander.Reason(left.Demand))
+		for _, key := range p.expander.LimitsAgainst(left.Demand) {
+			if !slices.Contains(p.plan.LimitsReached, key) {
+				p.plan.LimitsReached = append(p.plan.LimitsReached, key)
+			}
+		}
 	}
 }
 

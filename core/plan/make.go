@@ -23,10 +23,13 @@ func WithAllPools() Option { return func(p *pass) { p.allPools = true } }
 // otherwise leave to an active stock autoscaler.
 func WithDryRun() Option { return func(p *pass) { p.dryRun = true } }
 
+// WithPause buys and removes nothing, and gives this as the reason.
+func WithPause(reason string) Option { return func(p *pass) { p.plan.Paused = reason } }
+
 // Make returns what should happen to a cluster. Every pod with no node is
 // pending, and the waits before a removal count as elapsed.
 func Make(snapshot *cluster.Snapshot, cfg config.Config, now time.Time, options ...Option) *Plan {
-	memory, err := ReadMemory(snapshot)
+	memory, err := ReadMemory(snapshot.ConfigMaps[MemoryConfigMap])
 	p := newPass(snapshot, cfg, memory, now, options)
 	if err != nil {
 		p.warn("%v", err)

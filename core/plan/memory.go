@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/archscaler/archscaler/cluster"
 	"github.com/archscaler/archscaler/nodepools"
 )
 
@@ -54,9 +54,8 @@ type passing struct {
 	cycle    cycle
 }
 
-// ReadMemory returns the memory that is stored in a snapshot, if any.
-func ReadMemory(s *cluster.Snapshot) (Memory, error) {
-	stored := s.ConfigMaps[MemoryConfigMap]
+// ReadMemory returns the memory that is stored in a ConfigMap, which may be nil.
+func ReadMemory(stored *corev1.ConfigMap) (Memory, error) {
 	if stored == nil || stored.Data[MemoryKey] == "" {
 		return Memory{}, nil
 	}
@@ -146,4 +145,15 @@ func (m Memory) WithoutHolds() Memory {
 		}
 	}
 	return m
+}
+
+// Steered returns the nodes of the orders. A nomination of one of them is ours.
+func (m Memory) Steered() []string {
+	var nodes []string
+	for _, o := range m.lasting.Orders {
+		if o.Node != "" {
+			nodes = append(nodes, o.Node)
+		}
+	}
+	return nodes
 }

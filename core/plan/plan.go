@@ -24,6 +24,8 @@ type Plan struct {
 	Deferred []Unplaced `json:"deferred"`
 	// OnFreeRoom counts the pending pods that fit on running or booting nodes.
 	OnFreeRoom int `json:"onFreeRoom"`
+	// LimitsReached lists the keys of resourceLimits that keep pods pending.
+	LimitsReached []string `json:"limitsReached"`
 	// Paused says why nothing is bought or removed, or is empty.
 	Paused string       `json:"paused,omitempty"`
 	Pools  []PoolStatus `json:"pools"`
@@ -101,6 +103,14 @@ type Cost struct {
 	// LowerBound cannot be undercut by any plan that places the same pods and
 	// keeps the same nodes.
 	LowerBound float64 `json:"lowerBound"`
+}
+
+// Ratio is the planned cost over its lower bound, and 1 where there is neither.
+func (c Cost) Ratio() float64 {
+	if c.LowerBound <= 0 {
+		return 1
+	}
+	return c.After / c.LowerBound
 }
 
 // PoolStatus is how a managed pool stands before the plan.

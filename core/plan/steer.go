@@ -184,25 +184,3 @@ func (p *pass) countLanded(o *order) {
 		}
 	}
 }
-
-// Release returns the writes with which a controller that is stopping ends its
-// holds and takes back its nominations.
-func Release(snapshot *cluster.Snapshot, memory Memory) Actions {
-	var actions Actions
-	for _, node := range snapshot.Nodes {
-		if marks := MarksOf(node.Node); marks.HeldSince != 0 {
-			marks.HeldSince = 0
-			actions.Marks = append(actions.Marks, Marking{node.Node, marks})
-		}
-	}
-	steered := map[string]bool{}
-	for _, o := range memory.lasting.Orders {
-		steered[o.Node] = o.Node != "" && (o.Hold || !o.NominatedAt.IsZero())
-	}
-	for pod := range cluster.Pods(snapshot.Pending) {
-		if steered[pod.Nominated] {
-			actions.Nominations = append(actions.Nominations, Nomination{Pod: pod})
-		}
-	}
-	return actions
-}

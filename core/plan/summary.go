@@ -30,7 +30,7 @@ func (p *pass) summarize() {
 func emptyPlan() Plan {
 	return Plan{
 		ScaleUp: []Growth{}, ScaleDown: []Removal{}, Evictions: []Eviction{}, Unschedulable: []Unplaced{},
-		Warnings: []string{}, Deferred: []Unplaced{}, Pools: []PoolStatus{}, Nodes: []NodeStatus{},
+		Warnings: []string{}, LimitsReached: []string{}, Deferred: []Unplaced{}, Pools: []PoolStatus{}, Nodes: []NodeStatus{},
 	}
 }
 

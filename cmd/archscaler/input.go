@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/cluster/source"
+	"github.com/archscaler/archscaler/core/config"
+	"github.com/archscaler/archscaler/core/plan"
+	"github.com/archscaler/archscaler/nodepools/machineapi"
+)
+
+// input holds the flags of the commands that read a cluster once, from files or live.
+type input struct {
+	connection
+	paths      []string
+	configFile string
+	now        string
+	allPools   bool
+}
+
+// loaded is what a plan is made from.
+type loaded struct {
+	snapshot *cluster.Snapshot
+	summary  source.Summary
+	config   config.Config
+	now      time.Time
+	options  []plan.Option
+}
+
+func (in *input) addFlags(flags *pflag.FlagSet) {
+	in.connection.addFlags(flags)
+	flags.StringArrayVarP(&in.paths, "filename", "f", nil, "a file, folder or archive to read, or - for standard input; with --kubeconfig, it is laid over that cluster")
+	flags.StringVar(&in.configFile, "config", "", "read the config from this `file`, not from the ConfigMap")
+	flags.StringVar(&in.now, "now", "", "plan as of this RFC 3339 `time`")
+	flags.BoolVar(&in.allPools, "all-pools", false, "plan as if every pool were managed")
+}
+
+func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
+	if in.now != "" {
+		if l.now, err = time.Parse(time.RFC3339, in.now); err != nil {
+			return l, fmt.Errorf("--now: %q is not a time such as 2026-01-31T12:00:00Z", in.now)
+		}
+	}
+	if in.configFile != "" {
+		if l.config, err = readConfig(in.configFile); err != nil {
+			return l, err
+		}
+	}
+	if l.snapshot, l.summary, err = in.readCluster(cmd); err != nil {
+		return l, err
+	}
+	if in.configFile == "" {
+		if l.config, err = configOf(l.snapshot); err != nil {
+			return l, fmt.Errorf("ConfigMap %s: %w", config.ConfigMapName, err)
+		}
+	}
+	l.now = cmp.Or(l.now, l.summary.Taken, time.Now())
+	if in.allPools {
+		l.options = append(l.options, plan.WithAllPools())
+	}
+	return l, nil
+}
+
+func (in *input) readCluster(cmd *cobra.Command) (*cluster.Snapshot, source.Summary, error) {
+	from := source.Input{Paths: in.paths, Stdin: cmd.InOrStdin(), Namespace: in.namespace}
+	// Files alone never contact a cluster, whatever the environment says.
+	if in.kubeconfig != "" || len(in.paths) == 0 {
+		restConfig, err := in.restConfig()
+		if err != nil {
+			return nil, source.Summary{}, err
+		}
+		if from.Cluster, err = source.Connect(cmd.Context(), restConfig, in.namespace); err != nil {
+			return nil, source.Summary{}, err
+		}
+	}
+	store := cluster.NewStore(machineapi.NewInventory())
+	summary, err := source.Load(cmd.Context(), from, store)
+	if summary.WholeCluster {
+		store.MarkComplete()
+	}
+	return store.Snapshot(), summary, err
+}
+
+func readConfig(path string) (config.Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return config.Config{}, err
+	}
+	parsed, err := config.Parse(text)
+	if err != nil {
+		return parsed, fmt.Errorf("%s: %w", path, err)
+	}
+	return parsed, nil
+}
+
+func configOf(snapshot *cluster.Snapshot) (config.Config, error) {
+	text, err := config.TextOf(snapshot.ConfigMaps[config.ConfigMapName])
+	if err != nil {
+		return config.Config{}, err
+	}
+	return config.Parse([]byte(text))
+}
+
+// plan puts what was amiss in the input among the plan's warnings.
+func (l loaded) plan() *plan.Plan {
+	p := plan.Make(l.snapshot, l.config, l.now, l.options...)
+	p.Warnings = append(append([]string{}, l.summary.Warnings...), p.Warnings...)
+	return p
+}

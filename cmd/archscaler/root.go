@@ -1,0 +1,15 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "archscaler",
+		Short:         "A node-pool autoscaler for clusters that mix amd64 and arm64",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(newPlanCommand())
+	root.AddCommand(newRunCommand())
+	return root
+}

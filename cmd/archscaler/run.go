@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/archscaler/archscaler/core"
+)
+
+func newRunCommand() *cobra.Command {
+	var (
+		cluster connection
+		logs    logging
+		options core.Options
+	)
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controller",
+		Long:  "Run grows and shrinks the cluster's managed pools until it is stopped. It follows edits of its config.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Log, err = logs.logger(cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			if options.Cluster, err = cluster.restConfig(); err != nil {
+				return err
+			}
+			options.Namespace = cluster.namespace
+			return core.Run(cmd.Context(), options)
+		},
+	}
+	flags := cmd.Flags()
+	cluster.addFlags(flags)
+	logs.addFlags(flags)
+	flags.StringVar(&options.ConfigFile, "config", "", "read the config from this `file`, not from the ConfigMap")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "log what would be done, and write nothing")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease")
+	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8085", "serve /metrics, /healthz and /readyz on this `address`; 0 turns them off")
+	return cmd
+}

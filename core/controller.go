@@ -1,0 +1,139 @@
+// Package core is the controller: it watches a cluster, plans whenever something
+// changes, and carries the plans out.
+package core
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	machineclient "github.com/openshift/client-go/machine/clientset/versioned"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/cluster/source"
+	"github.com/archscaler/archscaler/core/internal/telemetry"
+	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/machineapi"
+)
+
+// Options say where and how a controller runs.
+type Options struct {
+	Cluster *rest.Config
+	// Namespace holds the pools, the ConfigMaps and the lease.
+	Namespace string
+	// ConfigFile, if set, is read in place of the ConfigMap.
+	ConfigFile string
+	// DryRun logs plans and writes nothing, not even a lease or an event.
+	DryRun      bool
+	LeaderElect bool
+	// MetricsAddress also serves the health endpoints. "0" turns both off.
+	MetricsAddress string
+	Log            *slog.Logger
+}
+
+// A batch is nominated with one request a pod, which at the client's default
+// rate would take minutes. The server's own flow control still applies.
+const (
+	clientQPS   = 300
+	clientBurst = 600
+)
+
+type controller struct {
+	Options
+	kube    kubernetes.Interface
+	scaler  nodepools.Scaler
+	events  record.EventRecorder
+	metrics *telemetry.Metrics
+
+	store    *cluster.Store
+	watch    *source.Watch
+	settings *settings
+	// heartbeat is when the loop last came round, in Unix seconds. It is 0 until
+	// the cluster has been read.
+	heartbeat atomic.Int64
+}
+
+// Run runs a controller until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	options.Cluster = rest.CopyConfig(options.Cluster)
+	options.Cluster.QPS, options.Cluster.Burst = clientQPS, clientBurst
+	c := &controller{Options: options, metrics: telemetry.New(), store: cluster.NewStore(machineapi.NewInventory())}
+	c.store.MarkComplete()
+
+	stopEvents, err := c.connect()
+	if err != nil {
+		return err
+	}
+	defer stopEvents()
+	if c.settings, err = newSettings(c); err != nil {
+		return err
+	}
+	stopServing, err := c.serve()
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	if err := c.startWatch(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer c.watch.Stop()
+
+	c.Log.Info("started", "namespace", c.Namespace, "dryRun", c.DryRun)
+	defer c.Log.Info("stopped")
+	if c.DryRun || !c.LeaderElect {
+		c.lead(ctx, context.WithoutCancel(ctx))
+		return nil
+	}
+	return c.standForElection(ctx)
+}
+
+func (c *controller) connect() (stopEvents func(), err error) {
+	builtin := rest.CopyConfig(c.Cluster)
+	builtin.ContentType = runtime.ContentTypeProtobuf
+	if c.kube, err = kubernetes.NewForConfig(builtin); err != nil {
+		return nil, err
+	}
+	machines, err := machineclient.NewForConfig(c.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	c.scaler = machineapi.NewScaler(machines)
+
+	// Events get a rate limit of their own, so that they never hold up a write.
+	eventClient, err := corev1client.NewForConfig(builtin)
+	if err != nil {
+		return nil, err
+	}
+	broadcaster := record.NewBroadcaster()
+	if !c.DryRun {
+		broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: eventClient.Events("")})
+	}
+	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "archscaler"})
+	return broadcaster.Shutdown, nil
+}
+
+func (c *controller) startWatch(ctx context.Context) error {
+	live, err := source.Connect(ctx, c.Cluster, c.Namespace)
+	if err != nil {
+		return err
+	}
+	if c.watch, err = live.Watch(ctx, c.store); err != nil {
+		return fmt.Errorf("watch the cluster: %w", err)
+	}
+	c.beat()
+	return nil
+}
+
+func (c *controller) beat() { c.heartbeat.Store(time.Now().Unix()) }

@@ -34,5 +34,9 @@ bill: ## Measure the bill for SCENARIO on the test cluster
 bill-shrink: ## The same, then again with half of the Deployments gone
 	go run ./e2e/demo -shrink $(BILLFLAGS) "$(SCENARIO)"
 
+.PHONY: rate-card
+rate-card: ## Rewrite the built-in rate card from AWS, adding any FAMILIES
+	go run ./pricing/aws/internal/ratecard $(or $(CARD),pricing/ratecard.txt) $(FAMILIES)
+
 control-plane: ## Install the test cluster's programs and print their folder
 	@hack/tools.sh control-plane

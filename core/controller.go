@@ -21,6 +21,7 @@ import (
 	"github.com/archscaler/archscaler/cluster"
 	"github.com/archscaler/archscaler/cluster/source"
 	"github.com/archscaler/archscaler/core/internal/telemetry"
+	"github.com/archscaler/archscaler/core/prices"
 	"github.com/archscaler/archscaler/nodepools"
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
@@ -32,6 +33,7 @@ type Options struct {
 	Namespace string
 	// ConfigFile, if set, is read in place of the ConfigMap.
 	ConfigFile string
+	Prices     prices.Sources
 	// DryRun logs plans and writes nothing, not even a lease or an event.
 	DryRun      bool
 	LeaderElect bool
@@ -57,6 +59,7 @@ type controller struct {
 	store    *cluster.Store
 	watch    *source.Watch
 	settings *settings
+	prices   *prices.Tracker
 	// heartbeat is when the loop last came round, in Unix seconds. It is 0 until
 	// the cluster has been read.
 	heartbeat atomic.Int64
@@ -75,6 +78,9 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer stopEvents()
 	if c.settings, err = newSettings(c); err != nil {
+		return err
+	}
+	if c.prices, err = prices.NewTracker(c.Prices); err != nil {
 		return err
 	}
 	stopServing, err := c.serve()
@@ -134,6 +140,12 @@ func (c *controller) startWatch(ctx context.Context) error {
 	}
 	c.beat()
 	return nil
+}
+
+// refresh reports whether the config or the prices have changed. It never waits.
+func (c *controller) refresh(ctx context.Context, snapshot *cluster.Snapshot) bool {
+	reconfigured := c.settings.refresh(snapshot)
+	return c.prices.Update(ctx, snapshot, c.settings.config.Pricing.AWS, time.Now()) || reconfigured
 }
 
 func (c *controller) beat() { c.heartbeat.Store(time.Now().Unix()) }

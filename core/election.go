@@ -77,7 +77,7 @@ func (c *controller) follow(ctx context.Context, won <-chan context.Context) (te
 			return term
 		case <-tick.C:
 			c.beat()
-			c.settings.refresh(c.store.Snapshot())
+			c.refresh(ctx, c.store.Snapshot())
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (l *leader) recall(ctx context.Context) bool {
 func (l *leader) turn(ctx context.Context) (rest time.Duration) {
 	l.beat()
 	start, snapshot := time.Now(), l.store.Snapshot()
-	if l.settings.refresh(snapshot) {
+	if l.refresh(ctx, snapshot) {
 		l.planned = nil
 	}
 	options, ready := l.planOptions(start)
@@ -114,6 +114,7 @@ func (l *leader) turn(ctx context.Context) (rest time.Duration) {
 	}
 	p, actions, memory := plan.Step(snapshot, l.settings.config, l.memory, start, options...)
 	took := time.Since(start)
+	p.Warnings = append(l.prices.Warnings(), p.Warnings...)
 	l.planned, l.due = snapshot, start.Add(actions.Again)
 	l.metrics.Planned(snapshot, p, took)
 
@@ -132,6 +133,7 @@ func (l *leader) turn(ctx context.Context) (rest time.Duration) {
 
 // planOptions pauses scaling while the config or the cluster is not known.
 func (l *leader) planOptions(now time.Time) (options []plan.Option, ready bool) {
+	options = append(options, plan.WithCatalog(l.prices.Catalog()))
 	if l.DryRun {
 		options = append(options, plan.WithDryRun())
 	}

@@ -1,6 +1,9 @@
 package pricing
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // Rates for a type with no known price, in USD per hour. They put every type
 // on the rate card above its list price, so a guess never beats a known price.
@@ -16,6 +19,8 @@ type Catalog struct {
 	card   *rateCard
 	shapes map[string]Shape
 	prices map[Offer]Price
+	// region is that of all the prices, if they share one.
+	region string
 }
 
 var builtin = sync.OnceValue(func() *Catalog { return &Catalog{card: parseRateCard(rateCardText)} })
@@ -28,9 +33,20 @@ func (c *Catalog) RateCard() (date, region string) { return c.card.date, c.card.
 
 // With returns a catalog in which these shapes, by instance type, and prices
 // come before the rate card. A price with no zone holds for its whole region.
+// If all prices are of one region, an offer that states none is taken to be there.
 // The maps replace those of an earlier With, and must not be changed afterwards.
 func (c *Catalog) With(shapes map[string]Shape, prices map[Offer]Price) *Catalog {
-	return &Catalog{card: c.card, shapes: shapes, prices: prices}
+	return &Catalog{card: c.card, shapes: shapes, prices: prices, region: soleRegion(prices)}
+}
+
+func soleRegion(prices map[Offer]Price) (region string) {
+	for o := range prices {
+		if region != "" && region != o.Region {
+			return ""
+		}
+		region = o.Region
+	}
+	return region
 }
 
 // Shape returns what is known of an offer's instance type. The name of an
@@ -47,8 +63,18 @@ func (c *Catalog) Shape(o Offer) Shape {
 }
 
 // Price returns the first found of the user's price, one given to With, the
-// rate card's, and an estimate from size.
+// rate card's, and an estimate from size. Negotiated discounts come off the
+// second and third.
 func (c *Catalog) Price(o Offer, size Shape, opts Options) Price {
+	price := c.undiscounted(o, size, opts)
+	if price.Origin != FromConfig && price.Origin != FromSize {
+		price.Discount = opts.discountOn(o)
+		price.Hourly = rounded(price.Hourly * (1 - price.Discount))
+	}
+	return price
+}
+
+func (c *Catalog) undiscounted(o Offer, size Shape, opts Options) Price {
 	if !o.Spot {
 		if price, ok := c.quoted(o, opts.Prices); ok {
 			return price
@@ -59,7 +85,7 @@ func (c *Catalog) Price(o Offer, size Shape, opts Options) Price {
 		return price
 	}
 	o.Spot = false
-	price := c.Price(o, size, opts)
+	price := c.undiscounted(o, size, opts)
 	price.Hourly = rounded(price.Hourly * (1 - opts.SpotDiscount))
 	price.Estimate = true
 	return price
@@ -69,6 +95,7 @@ func (c *Catalog) quoted(o Offer, own map[string]float64) (Price, bool) {
 	if hourly := own[o.InstanceType]; hourly > 0 {
 		return Price{Hourly: hourly, Origin: FromConfig}, true
 	}
+	o.Region = cmp.Or(o.Region, c.region)
 	if price := c.prices[o]; price.Hourly > 0 {
 		return price, true
 	}
@@ -79,7 +106,8 @@ func (c *Catalog) quoted(o Offer, own map[string]float64) (Price, bool) {
 
 func (c *Catalog) listed(o Offer, size Shape) Price {
 	if listed, ok := c.card.types[o.InstanceType]; ok {
-		return Price{Hourly: listed.hourly, Origin: FromRateCard, Approximate: o.Region != "" && o.Region != c.card.region}
+		elsewhere := o.Region != "" && o.Region != c.card.region
+		return Price{Hourly: listed.hourly, Origin: FromRateCard, Approximate: elsewhere || o.OS != Linux}
 	}
 	hourly := estimatePerCPU*float64(max(size.CPU, 1)) +
 		estimatePerGiB*float64(size.MemoryMiB)/1024 +

@@ -108,3 +108,41 @@ func BenchmarkParseRateCard(b *testing.B) {
 		parseRateCard(rateCardText)
 	}
 }
+
+func TestDiscountsComeOffListPrices(t *testing.T) {
+	opts := DefaultOptions()
+	opts.Prices = map[string]float64{"m5.2xlarge": 0.3}
+	opts.Discounts = []Discount{{InstanceType: "m5.*", OnDemand: 0.25}, {OnDemand: 0.1, Spot: 0.1}}
+	quotedSpot := Offer{InstanceType: "c5.large", Region: "r", Spot: true}
+	catalog := Builtin().With(nil, map[Offer]Price{quotedSpot: {Hourly: 0.03, Origin: FromAWS}})
+	for offer, want := range map[Offer]Price{
+		{InstanceType: "m5.large"}:              {Hourly: 0.072, Origin: FromRateCard, Discount: 0.25},
+		{InstanceType: "m5.large", Spot: true}:  {Hourly: 0.048, Origin: FromRateCard, Estimate: true},
+		{InstanceType: "c5.large", OS: Windows}: {Hourly: 0.0765, Origin: FromRateCard, Discount: 0.1, Approximate: true},
+		quotedSpot:                              {Hourly: 0.027, Origin: FromAWS, Discount: 0.1},
+		{InstanceType: "m5.2xlarge"}:            {Hourly: 0.3, Origin: FromConfig},
+		{InstanceType: "mystery"}:               {Hourly: 0.065, Origin: FromSize, Estimate: true},
+	} {
+		if got := catalog.Price(offer, Shape{}, opts); got != want {
+			t.Errorf("%+v: got %+v, want %+v", offer, got, want)
+		}
+	}
+}
+
+func TestValidate(t *testing.T) {
+	for key, spoil := range map[string]func(*Options){
+		"discounts[0].onDemand":     func(o *Options) { o.Discounts = []Discount{{OnDemand: 28}} },
+		"discounts[1].spot":         func(o *Options) { o.Discounts = []Discount{{}, {Spot: -0.1}} },
+		"discounts[0].instanceType": func(o *Options) { o.Discounts = []Discount{{InstanceType: "m[5"}} },
+		"aws.refreshInterval":       func(o *Options) { o.AWS.RefreshInterval.Duration = time.Second },
+		"aws.spotWindow":            func(o *Options) { o.AWS.SpotWindow.Duration = 1000 * time.Hour },
+		"aws.spotTolerance":         func(o *Options) { o.AWS.SpotTolerance = 5 },
+		"aws.exchangeRate":          func(o *Options) { o.AWS.ExchangeRate = -1 },
+	} {
+		opts := DefaultOptions()
+		spoil(&opts)
+		if err := opts.Validate(); err == nil || !strings.HasPrefix(err.Error(), key+":") {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+}

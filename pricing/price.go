@@ -1,7 +1,11 @@
 // Package pricing knows instance shapes and hourly prices, each with its origin.
 package pricing
 
-import "github.com/archscaler/archscaler/arch"
+import (
+	"time"
+
+	"github.com/archscaler/archscaler/arch"
+)
 
 // Offer names something that a cloud sells. Fields that a provider spec does
 // not state are empty.
@@ -11,7 +15,17 @@ type Offer struct {
 	Region       string
 	Zone         string
 	Spot         bool
+	OS           OS
 }
+
+// OS is an operating system, whose licence is part of a price.
+type OS string
+
+// Operating systems. RHCOS is billed as plain Linux.
+const (
+	Linux   OS = ""
+	Windows OS = "windows"
+)
 
 // Shape is the nominal size of an instance.
 type Shape struct {
@@ -28,6 +42,8 @@ type Origin string
 const (
 	FromAnnotation Origin = "annotation"
 	FromConfig     Origin = "config"
+	FromAWS        Origin = "aws"
+	FromFile       Origin = "price file"
 	FromRateCard   Origin = "rate card"
 	FromSize       Origin = "size"
 )
@@ -36,8 +52,12 @@ const (
 type Price struct {
 	Hourly float64 // USD
 	Origin Origin
-	// Approximate marks a list price of another region.
+	// Approximate marks a list price of another region or operating system.
 	Approximate bool
 	// Estimate marks a guess: a price from size, or an assumed spot discount.
 	Estimate bool
+	// Discount is the negotiated share that has been taken off a list price.
+	Discount float64
+	// Fetched is when the cloud last stated the price, or zero.
+	Fetched time.Time
 }

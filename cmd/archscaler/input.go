@@ -13,6 +13,7 @@ import (
 	"github.com/archscaler/archscaler/cluster/source"
 	"github.com/archscaler/archscaler/core/config"
 	"github.com/archscaler/archscaler/core/plan"
+	"github.com/archscaler/archscaler/core/prices"
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
@@ -23,6 +24,8 @@ type input struct {
 	configFile string
 	now        string
 	allPools   bool
+	prices     prices.Sources
+	aws        bool
 }
 
 // loaded is what a plan is made from.
@@ -32,6 +35,7 @@ type loaded struct {
 	config   config.Config
 	now      time.Time
 	options  []plan.Option
+	prices   *prices.Tracker
 }
 
 func (in *input) addFlags(flags *pflag.FlagSet) {
@@ -40,6 +44,8 @@ func (in *input) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&in.configFile, "config", "", "read the config from this `file`, not from the ConfigMap")
 	flags.StringVar(&in.now, "now", "", "plan as of this RFC 3339 `time`")
 	flags.BoolVar(&in.allPools, "all-pools", false, "plan as if every pool were managed")
+	addPriceFlags(flags, &in.prices)
+	flags.BoolVar(&in.aws, "aws", false, "ask AWS for prices, as pricing.aws.enabled does")
 }
 
 func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
@@ -65,7 +71,8 @@ func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
 	if in.allPools {
 		l.options = append(l.options, plan.WithAllPools())
 	}
-	return l, nil
+	err = in.loadPrices(cmd.Context(), &l)
+	return l, err
 }
 
 func (in *input) readCluster(cmd *cobra.Command) (*cluster.Snapshot, source.Summary, error) {

@@ -10,6 +10,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newPlanCommand())
+	root.AddCommand(newPricesCommand())
 	root.AddCommand(newRunCommand())
 	return root
 }

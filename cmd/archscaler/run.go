@@ -31,6 +31,7 @@ func newRunCommand() *cobra.Command {
 	flags := cmd.Flags()
 	cluster.addFlags(flags)
 	logs.addFlags(flags)
+	addPriceFlags(flags, &options.Prices)
 	flags.StringVar(&options.ConfigFile, "config", "", "read the config from this `file`, not from the ConfigMap")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "log what would be done, and write nothing")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease")

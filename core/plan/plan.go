@@ -140,6 +140,10 @@ type Price struct {
 	Origin      pricing.Origin `json:"origin"`
 	Approximate bool           `json:"approximate"`
 	Estimate    bool           `json:"estimate"`
+	// Discount is the negotiated share that has been taken off.
+	Discount float64 `json:"discount,omitempty"`
+	// Fetched is when the cloud last stated the price.
+	Fetched time.Time `json:"fetched,omitzero"`
 }
 
 // NodeStatus is one machine of a managed pool.

@@ -89,7 +89,7 @@ func (p *pass) listPools() {
 		status := PoolStatus{
 			Name: pl.Name, Arch: pl.Template.Arch.String(), InstanceType: pl.Offer.InstanceType, Zone: pl.Offer.Zone, Spot: pl.Offer.Spot,
 			Min: pl.Bounds.Min, Max: pl.Bounds.Max, Replicas: pl.Replicas, Paused: pl.frozen, Pool: pl.Pool,
-			Price: Price{pl.Price.Hourly, pl.Price.Origin, pl.Price.Approximate, pl.Price.Estimate},
+			Price: Price(pl.Price),
 		}
 		if p.now.Before(pl.history.Until) {
 			status.BackoffUntil, status.BackoffReason = pl.history.Until, pl.history.Reason

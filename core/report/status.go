@@ -30,6 +30,7 @@ type poolStatus struct {
 	Max           int                `json:"max"`
 	Replicas      int                `json:"replicas"`
 	Machines      map[plan.State]int `json:"machines,omitempty"`
+	Price         plan.Price         `json:"price"`
 	HourlyCost    float64            `json:"hourlyCost"`
 	Paused        string             `json:"paused,omitempty"`
 	BackoffUntil  time.Time          `json:"backoffUntil,omitzero"`
@@ -58,7 +59,7 @@ func Status(p *plan.Plan, configError string) (string, error) {
 		machines[pool.Name] = map[plan.State]int{}
 		s.Pools = append(s.Pools, poolStatus{
 			pool.Name, pool.Arch, pool.Min, pool.Max, pool.Replicas, machines[pool.Name],
-			pool.HourlyCost, pool.Paused, pool.BackoffUntil, pool.BackoffReason,
+			pool.Price, pool.HourlyCost, pool.Paused, pool.BackoffUntil, pool.BackoffReason,
 		})
 	}
 	for _, node := range p.Nodes {

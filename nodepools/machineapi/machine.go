@@ -35,6 +35,7 @@ func readMachine(m *machinev1.Machine) *machine {
 	read.Remediating = remediating(m)
 	if l, err := readLaunch(m.Spec.ProviderSpec); err == nil && m.Spec.ProviderSpec.Value != nil {
 		read.Offer, read.fingerprint = l.offer, fingerprint(l, &m.Spec)
+		read.Offer.OS = osOf(m.Labels)
 	}
 	return read
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/archscaler/archscaler/nodepools"
 	"github.com/archscaler/archscaler/nodepools/internal/annotations"
+	"github.com/archscaler/archscaler/pricing"
 )
 
 const (
@@ -38,6 +39,7 @@ type machineSet struct {
 func readMachineSet(ms *machinev1.MachineSet) *machineSet {
 	key, spec := keyOf(ms), &ms.Spec.Template.Spec
 	l, err := readLaunch(spec.ProviderSpec)
+	l.offer.OS = osOf(ms.Spec.Template.Labels)
 	selector, selectorErr := selectorOf(ms)
 	set := &machineSet{annotations: ms.Annotations, selector: selector, err: cmp.Or(err, selectorErr)}
 	set.pool = nodepools.Declared{
@@ -86,9 +88,17 @@ func selectorOf(ms *machinev1.MachineSet) (labels.Selector, error) {
 	return selector, nil
 }
 
+// osOf reads the label by which the Windows operator finds its machines.
+func osOf(machineLabels map[string]string) pricing.OS {
+	if machineLabels[stockPrefix+"os-id"] == "Windows" {
+		return pricing.Windows
+	}
+	return pricing.Linux
+}
+
 func platformLabels(ms *machinev1.MachineSet, spot bool) map[string]string {
 	labels := map[string]string{"node-role.kubernetes.io/worker": "", "node.openshift.io/os_id": "rhcos"}
-	if ms.Spec.Template.Labels[stockPrefix+"os-id"] == "Windows" {
+	if osOf(ms.Spec.Template.Labels) == pricing.Windows {
 		labels["node.openshift.io/os_id"], labels[corev1.LabelOSStable] = "Windows", "windows"
 	}
 	if spot {

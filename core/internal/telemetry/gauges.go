@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -27,6 +28,7 @@ var (
 	poolSize    = describe("archscaler_pool_replicas", "A pool's replicas.", "pool", "arch")
 	poolBackoff = describe("archscaler_pool_backoff", "Whether a pool is backing off.", "pool")
 	poolPaused  = describe("archscaler_pool_paused", "Whether a pool is left alone.", "pool")
+	priceAge    = describe("archscaler_price_age_seconds", "Time since the cloud stated a pool's price, where it did.", "pool", "origin")
 	plannedCost = describe("archscaler_planned_hourly_cost_usd", "What the managed pools cost once the plan is carried out.")
 	boundRatio  = describe("archscaler_cost_to_bound_ratio", "The planned cost over its lower bound.")
 	unplaced    = describe("archscaler_unplaceable_pods", "Pending pods for which the plan has no place.")
@@ -40,7 +42,7 @@ var (
 
 func (gauges) Describe(ch chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		poolCost, poolSize, poolBackoff, poolPaused, plannedCost, boundRatio, unplaced, kept,
+		poolCost, poolSize, poolBackoff, poolPaused, priceAge, plannedCost, boundRatio, unplaced, kept,
 		stockSafe, stockNodes, stockPending, stockUnneeded,
 	} {
 		ch <- desc
@@ -60,6 +62,9 @@ func (g gauges) Collect(ch chan<- prometheus.Metric) {
 		gauge(poolSize, float64(pool.Replicas), pool.Name, pool.Arch)
 		gauge(poolBackoff, truth(!pool.BackoffUntil.IsZero()), pool.Name)
 		gauge(poolPaused, truth(pool.Paused != ""), pool.Name)
+		if price := pool.Price; !price.Fetched.IsZero() {
+			gauge(priceAge, time.Since(price.Fetched).Seconds(), pool.Name, string(price.Origin))
+		}
 	}
 	gauge(plannedCost, s.plan.HourlyCost.After)
 	gauge(boundRatio, s.plan.HourlyCost.Ratio())

@@ -87,7 +87,7 @@ var All = []*Kind{
 		form: untyped("spec.nodeSelector", "spec.paused", "status.conditions")},
 
 	{GroupVersion: core, Name: "ConfigMap", Resource: "configmaps", Scope: Home, form: typed(trimConfigMap),
-		Names: []string{"archscaler", "archscaler-state", "cluster-autoscaler-priority-expander"}},
+		Names: []string{"archscaler", "archscaler-prices", "archscaler-state", "cluster-autoscaler-priority-expander"}},
 	{GroupVersion: coordinationv1.SchemeGroupVersion, Name: "Lease", Resource: "leases", Scope: Home, form: typed(whole[*coordinationv1.Lease]), Quiet: true,
 		Names: []string{"cluster-autoscaler"}},
 

@@ -2,7 +2,7 @@
 # Prints the folder that holds a development tool, installing it first if need be.
 #
 #   tools.sh control-plane    etcd, kube-apiserver, kube-scheduler, kube-controller-manager
-#   tools.sh golangci-lint
+#   tools.sh golangci-lint | helm | promtool
 #
 # KUBE_VERSION selects the control plane's minor version. ARCHSCALER_TOOLS moves
 # the folder that tools are installed in.
@@ -10,6 +10,8 @@ set -euo pipefail
 
 readonly default_kube_version=1.34
 readonly golangci_lint_version=2.12.2
+readonly helm_version=4.2.0
+readonly prometheus_version=2.34.0
 readonly control_plane=(etcd kube-apiserver kube-scheduler kube-controller-manager)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -78,6 +80,19 @@ install_golangci_lint() {
 	GOBIN=$1/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
 }
 
+install_helm() {
+	from_conda "$1" "kubernetes-helm=$helm_version" && return
+	GOBIN=$1/bin go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
+}
+
+# Prometheus has replace directives, which `go install` refuses, and tags 2.x as v0.x.
+install_promtool() {
+	local module=github.com/prometheus/prometheus@v0.35.0
+	from_conda "$1" "prometheus=$prometheus_version" && return
+	go -C / mod download "$module"
+	go -C "$(go env GOMODCACHE)/$module" build -o "$1/bin/" ./cmd/promtool
+}
+
 # usable DIR succeeds if DIR has a whole control plane, of KUBE_VERSION if that is set.
 usable() {
 	holds "$1" "${control_plane[@]}" &&
@@ -99,5 +114,7 @@ find_control_plane() {
 case ${1:-} in
 control-plane) find_control_plane ;;
 golangci-lint) install_once "golangci-lint-$golangci_lint_version" install_golangci_lint ;;
-*) die "usage: tools.sh control-plane | golangci-lint" ;;
+helm) install_once "helm-$helm_version" install_helm ;;
+promtool) install_once "prometheus-$prometheus_version" install_promtool ;;
+*) die "usage: tools.sh control-plane | golangci-lint | helm | promtool" ;;
 esac

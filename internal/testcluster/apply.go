@@ -1,11 +1,8 @@
 package testcluster
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -41,21 +37,16 @@ func (c *Cluster) ApplyPath(ctx context.Context, path string) error {
 // Apply applies YAML or JSON manifests on the server. Objects that need a
 // namespace and name none go to AppNamespace. A CRD is served on return.
 func (c *Cluster) Apply(ctx context.Context, manifests []byte) error {
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(manifests), 4096)
-	for {
-		var object *unstructured.Unstructured
-		switch err := decoder.Decode(&object); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case object == nil: // an empty document
-			continue
-		}
+	objects, err := Decode(manifests)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
 		if err := c.applyObject(ctx, object); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (c *Cluster) applyObject(ctx context.Context, object *unstructured.Unstructured) error {

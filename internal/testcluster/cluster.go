@@ -54,7 +54,7 @@ type Cluster struct {
 
 // Start starts a cluster, which runs until Stop. The context bounds the start only.
 func Start(ctx context.Context) (*Cluster, error) {
-	bin, err := controlPlaneDir(ctx)
+	bin, err := ToolDir(ctx, "control-plane")
 	if err != nil {
 		return nil, fmt.Errorf("find a control plane: %w", err)
 	}

@@ -19,13 +19,13 @@ func moduleDir(ctx context.Context, module string) (string, error) {
 	return output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module))
 }
 
-// controlPlaneDir finds the control plane's programs, installing them if need be.
-func controlPlaneDir(ctx context.Context) (string, error) {
+// ToolDir returns the folder of one of hack/tools.sh's tools, installing it if need be.
+func ToolDir(ctx context.Context, tool string) (string, error) {
 	root, err := RepoRoot(ctx)
 	if err != nil {
 		return "", err
 	}
-	return output(exec.CommandContext(ctx, filepath.Join(root, "hack", "tools.sh"), "control-plane"))
+	return output(exec.CommandContext(ctx, filepath.Join(root, "hack", "tools.sh"), tool))
 }
 
 func output(cmd *exec.Cmd) (string, error) {

@@ -58,15 +58,22 @@ type Controller struct {
 	log  string
 }
 
-// Run starts `archscaler run` as an administrator. Leader election is off unless flags turn it on.
+// Run starts `archscaler run` as the chart's ServiceAccount, and fails the test
+// if it is denied anything. Leader election is off unless flags turn it on.
 func (e *Env) Run(flags ...string) *Controller {
 	e.t.Helper()
 	return e.RunAs(e.Config, "run", flags...)
 }
 
 // RunAs is Run for any long-running command, with other credentials or through a proxy.
+// The administrator's credentials stand for those that the chart gives the command.
 func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Controller {
 	e.t.Helper()
+	charted := command == "run" && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == ""
+	if charted {
+		config = rest.CopyConfig(config)
+		config.BearerToken = e.ChartAccount(chartValues(flags)...).BearerToken
+	}
 	addresses, err := testcluster.FreeAddresses(1)
 	e.Must(err)
 	common := []string{command, "--kubeconfig", e.Kubeconfig(config), "--metrics-address", addresses[0], "--leader-elect=false"}
@@ -79,6 +86,9 @@ func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Contr
 	c.Restart()
 	e.t.Cleanup(func() {
 		c.Kill()
+		if denied := denial.FindString(c.Log()); charted && denied != "" {
+			e.t.Errorf("the chart's RBAC lacks a right: %s", denied)
+		}
 		if e.t.Failed() {
 			e.t.Logf("log of archscaler %s:\n%s", command, c.Tail(200))
 		}

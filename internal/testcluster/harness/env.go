@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,6 +25,8 @@ type Env struct {
 	Seen *testcluster.Observer
 
 	t *testing.T
+	// accounts holds the outcomes of ChartAccount.
+	accounts map[string]*rest.Config
 }
 
 // shared holds what outlives a test: there are as many clusters as tests ever ran at once.
@@ -45,7 +48,7 @@ func Main(m *testing.M) {
 // New returns an empty cluster that is the test's alone until it ends. Tests may be parallel.
 func New(t *testing.T) *Env {
 	t.Helper()
-	e := &Env{t: t}
+	e := &Env{t: t, accounts: map[string]*rest.Config{}}
 	var err error
 	e.Cluster, err = acquire(t.Context())
 	e.Must(err)

@@ -1,0 +1,68 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "archscaler.metadata" (list . "archscaler") | nindent 2 }}
+spec:
+  {{- /* A dry run holds no lease, so each replica would report the same plan. */}}
+  replicas: {{ ternary (min 1 .Values.replicas) .Values.replicas .Values.dryRun }}
+  selector:
+    matchLabels:
+      {{- include "archscaler.selector" "controller" | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "archscaler.selector" "controller" | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: archscaler
+      {{- include "archscaler.pod" . | nindent 6 }}
+      affinity:
+        {{- if .Values.affinity }}
+        {{- toYaml .Values.affinity | nindent 8 }}
+        {{- else }}
+        {{- include "archscaler.affinity" "controller" | nindent 8 }}
+        {{- end }}
+      tolerations:
+        {{- toYaml .Values.tolerations | nindent 8 }}
+      containers:
+        - name: archscaler
+          {{- include "archscaler.container" . | nindent 10 }}
+          args:
+            - run
+            - --namespace={{ .Release.Namespace }}
+            - --log-format={{ .Values.log.format }}
+            - --log-level={{ .Values.log.level }}
+            {{- if .Values.dryRun }}
+            - --dry-run
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8085}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+{{- if and (gt (int .Values.replicas) 1) (not .Values.dryRun) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "archscaler.metadata" (list . "archscaler") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "archscaler.selector" "controller" | nindent 6 }}
+{{- end }}

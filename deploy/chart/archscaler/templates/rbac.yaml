@@ -1,0 +1,12 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "archscaler.metadata" (list . "archscaler") | nindent 2 }}
+{{- $read := dict "root" . "account" "archscaler" "name" "archscaler-read" }}
+{{- include "archscaler.grant" (merge (dict "kind" "ClusterRole" "rules" "archscaler.rules.readCluster") $read) }}
+{{- include "archscaler.grant" (merge (dict "kind" "Role" "rules" "archscaler.rules.readPools") $read) }}
+{{- if not .Values.dryRun }}
+{{- $write := dict "root" . "account" "archscaler" "name" "archscaler-write" }}
+{{- include "archscaler.grant" (merge (dict "kind" "ClusterRole" "rules" "archscaler.rules.writeCluster") $write) }}
+{{- include "archscaler.grant" (merge (dict "kind" "Role" "rules" "archscaler.rules.writePools") $write) }}
+{{- end }}

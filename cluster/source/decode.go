@@ -76,7 +76,7 @@ func (r *fileReader) unparsed(doc manifest.Document, err error) error {
 	if found == nil {
 		return err
 	}
-	return r.reject(kinds.Find(h.GroupVersionKind().GroupKind()), found)
+	return r.reject(r.find(h.GroupVersionKind().GroupKind()), found)
 }
 
 // reject fails the input for a bad object, unless it is only a pool's.
@@ -111,7 +111,7 @@ func (r *fileReader) decodeValue(doc manifest.Document, data []byte, in *list) e
 		return r.untyped(doc, h)
 	}
 	gk := h.GroupVersionKind().GroupKind()
-	kind := kinds.Find(gk)
+	kind := r.find(gk)
 	if meant := kinds.Misspelt(gk); meant != nil {
 		r.objects.warn(fmt.Sprintf("%s: %s in %q is passed over; was %s in %s meant?", doc.Where(), h, h.APIVersion, meant.Name, meant.GroupVersion))
 	}

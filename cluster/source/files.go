@@ -8,12 +8,16 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/archscaler/archscaler/cluster/source/internal/kinds"
 	"github.com/archscaler/archscaler/cluster/source/internal/manifest"
 )
 
 // fileReader decodes documents on every core while one goroutine finds them.
 type fileReader struct {
 	objects   *collection
+	find      func(schema.GroupKind) *kinds.Kind
 	namespace string
 	jobs      chan job
 	next      int
@@ -31,8 +35,8 @@ type job struct {
 	run    func() error
 }
 
-func readFiles(ctx context.Context, in Input, objects *collection) error {
-	r := &fileReader{objects: objects, namespace: in.Namespace, jobs: make(chan job, 8)}
+func readFiles(ctx context.Context, in Input, objects *collection, find func(schema.GroupKind) *kinds.Kind) error {
+	r := &fileReader{objects: objects, find: find, namespace: in.Namespace, jobs: make(chan job, 8)}
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), 8) {
 		workers.Go(func() {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/archscaler/archscaler/cluster/source/internal/kinds"
 )
 
 // DefaultNamespace is where OpenShift keeps its MachineSets.
@@ -68,7 +70,7 @@ func Load(ctx context.Context, in Input, sink Sink) (Summary, error) {
 		in.Namespace = cmp.Or(in.Namespace, in.Cluster.namespace)
 	}
 	in.Namespace = cmp.Or(in.Namespace, DefaultNamespace)
-	if err := readFiles(ctx, in, objects); err != nil {
+	if err := readFiles(ctx, in, objects, kinds.Find); err != nil {
 		return Summary{}, err
 	}
 	if in.Cluster != nil {

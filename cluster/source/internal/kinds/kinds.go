@@ -17,6 +17,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -116,6 +117,11 @@ var All = []*Kind{
 // Pod comes last in All, since every other kind may bear on a pod.
 var Pod = &Kind{GroupVersion: core, Name: "Pod", Resource: "pods", Scope: Namespaced, form: typed(trimPod),
 	FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+
+// Untrimmed describes a kind that is read whole and unstructured, outside a plan.
+func Untrimmed(gvk schema.GroupVersionKind, names []string) *Kind {
+	return &Kind{GroupVersion: gvk.GroupVersion(), Name: gvk.Kind, Scope: Home, Names: names, form: typed(whole[*unstructured.Unstructured])}
+}
 
 // Find returns the entry for a kind in any version of its group, or nil.
 func Find(gk schema.GroupKind) *Kind {

@@ -2,6 +2,8 @@
 package config
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -136,6 +138,16 @@ type TaintViolations struct {
 type Namespaces struct {
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
+}
+
+// Selects reports whether the lists let a namespace through. An entry that ends
+// in * stands for every name that starts with the rest.
+func (n Namespaces) Selects(namespace string) bool {
+	matches := func(entry string) bool {
+		prefix, open := strings.CutSuffix(entry, "*")
+		return entry == namespace || open && strings.HasPrefix(namespace, prefix)
+	}
+	return !slices.ContainsFunc(n.Exclude, matches) && (len(n.Include) == 0 || slices.ContainsFunc(n.Include, matches))
 }
 
 // Default returns the configuration of an empty file.

@@ -194,3 +194,13 @@ func TestTheManualIsRight(t *testing.T) {
 		}
 	}
 }
+
+func TestNamespacesMayEndInAStar(t *testing.T) {
+	list := []string{"kube-system", "openshift-*"}
+	for name, listed := range map[string]bool{"kube-system": true, "kube-system-2": false, "openshift-dns": true, "openshift": false} {
+		included, excluded := Namespaces{Include: list}.Selects(name), !Namespaces{Exclude: list}.Selects(name)
+		if included != listed || excluded != listed || !(Namespaces{}).Selects(name) {
+			t.Errorf("%s: included %t and excluded %t, want %t", name, included, excluded, listed)
+		}
+	}
+}

@@ -123,8 +123,7 @@ func (f *finder) counts(t corev1.Taint) bool {
 
 func (f *finder) selects(pod *cluster.Pod) bool {
 	namespaces := f.cfg.Descheduler.RemovePodsViolatingNodeTaints.Namespaces
-	return !slices.Contains(namespaces.Exclude, pod.Namespace) &&
-		(len(namespaces.Include) == 0 || slices.Contains(namespaces.Include, pod.Namespace)) &&
+	return namespaces.Selects(pod.Namespace) &&
 		f.selector.Matches(labels.Set(pod.Labels))
 }
 

@@ -20,6 +20,13 @@ type autoscaler struct {
 	err      error
 }
 
+// AutoscalerBounds returns the name of the MachineSet that a MachineAutoscaler
+// targets and the sizes that it allows, or why it does not count.
+func AutoscalerBounds(u *unstructured.Unstructured) (target string, minSize, maxSize int, err error) {
+	a := readAutoscaler(u)
+	return a.target, a.min, a.max, a.err
+}
+
 func readAutoscaler(u *unstructured.Unstructured) *autoscaler {
 	var spec struct {
 		MinReplicas    int32 `json:"minReplicas"`
@@ -37,6 +44,8 @@ func readAutoscaler(u *unstructured.Unstructured) *autoscaler {
 	ref := spec.ScaleTargetRef
 	mismatch, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
+	case u.GetDeletionTimestamp() != nil:
+		err = errors.New("it is being deleted")
 	case mistyped:
 		err = fmt.Errorf("spec.%s cannot be this %s", mismatch.Field, mismatch.Value)
 	case err != nil:

@@ -38,5 +38,12 @@ bill-shrink: ## The same, then again with half of the Deployments gone
 rate-card: ## Rewrite the built-in rate card from AWS, adding any FAMILIES
 	go run ./pricing/aws/internal/ratecard $(or $(CARD),pricing/ratecard.txt) $(FAMILIES)
 
+.PHONY: deletions schema
+deletions: control-plane ## Delete a ClusterAutoscaler 20 times in each way, each within 10 s
+	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=30m -v -run='^TestOperator$$' ./operator -deletions=20 -deletion-limit=10s
+
+schema: ## Regenerate docs/config.schema.json from the config's types
+	go test -count=1 -run='^TestPublishedSchemaIsCurrent$$' ./core/config -update-schema
+
 control-plane: ## Install the test cluster's programs and print their folder
 	@hack/tools.sh control-plane

@@ -12,5 +12,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newPlanCommand())
 	root.AddCommand(newPricesCommand())
 	root.AddCommand(newRunCommand())
+	root.AddCommand(newOperatorCommand())
+	root.AddCommand(newConfigCommand())
 	return root
 }

@@ -1,0 +1,30 @@
+# For clusters that lack OpenShift's own definition. Unknown fields are kept, so
+# that archscaler can report them.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterautoscalers.autoscaling.openshift.io
+spec:
+  group: autoscaling.openshift.io
+  scope: Cluster
+  names:
+    kind: ClusterAutoscaler
+    listKind: ClusterAutoscalerList
+    plural: clusterautoscalers
+    singular: clusterautoscaler
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true

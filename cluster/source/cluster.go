@@ -77,6 +77,14 @@ func Connect(ctx context.Context, config *rest.Config, namespace string) (*Clust
 	return c, nil
 }
 
+// OnlyPools returns a view that reads just the pools and the ConfigMaps, and so
+// needs no rights outside their namespace.
+func (c *Cluster) OnlyPools() *Cluster {
+	view := *c
+	view.resources = slices.DeleteFunc(slices.Clone(c.resources), func(r resource) bool { return !r.Pool && r.Name != "ConfigMap" })
+	return &view
+}
+
 func discover(ctx context.Context, config *rest.Config, gv schema.GroupVersion) ([]metav1.APIResource, error) {
 	client, err := builtInClient(config, gv)
 	if err != nil {

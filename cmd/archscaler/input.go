@@ -63,7 +63,7 @@ func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
 		return l, err
 	}
 	if in.configFile == "" {
-		if l.config, err = configOf(l.snapshot); err != nil {
+		if l.config, err = config.Of(l.snapshot.ConfigMaps[config.ConfigMapName]); err != nil {
 			return l, fmt.Errorf("ConfigMap %s: %w", config.ConfigMapName, err)
 		}
 	}
@@ -105,14 +105,6 @@ func readConfig(path string) (config.Config, error) {
 		return parsed, fmt.Errorf("%s: %w", path, err)
 	}
 	return parsed, nil
-}
-
-func configOf(snapshot *cluster.Snapshot) (config.Config, error) {
-	text, err := config.TextOf(snapshot.ConfigMaps[config.ConfigMapName])
-	if err != nil {
-		return config.Config{}, err
-	}
-	return config.Parse([]byte(text))
 }
 
 // plan puts what was amiss in the input among the plan's warnings.

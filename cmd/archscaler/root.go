@@ -9,6 +9,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.AddCommand(newExpanderCommand())
 	root.AddCommand(newPlanCommand())
 	root.AddCommand(newPricesCommand())
 	root.AddCommand(newRunCommand())

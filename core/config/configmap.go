@@ -26,3 +26,12 @@ func TextOf(configMap *corev1.ConfigMap) (string, error) {
 	}
 	return text, nil
 }
+
+// Of returns the config in a ConfigMap, or the defaults if that is nil.
+func Of(configMap *corev1.ConfigMap) (Config, error) {
+	text, err := TextOf(configMap)
+	if err != nil {
+		return Config{}, err
+	}
+	return Parse([]byte(text))
+}

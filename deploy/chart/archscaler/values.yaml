@@ -35,3 +35,22 @@ networkPolicy:
   enabled: true
   # Who may read the metrics, as NetworkPolicy peers. Empty is anyone.
   metricsFrom: []
+
+# Credentials for the config's pricing.aws: see docs/prices.md.
+aws:
+  # Ask OpenShift's Cloud Credential Operator for them.
+  credentialsRequest: false
+  # The role to assume, on a cluster that uses STS.
+  roleARN: ""
+  # A Secret whose key `credentials` is an AWS credentials file. With
+  # credentialsRequest, it defaults to archscaler-aws.
+  secretName: ""
+
+# Serve prices to a stock autoscaler, in place of the controller: see docs/expander.md.
+expander:
+  enabled: false
+  # A kubernetes.io/tls Secret. Empty asks OpenShift's service CA for one.
+  tlsSecret: ""
+  # Who may call, as NetworkPolicy peers. The default is the pods of this namespace.
+  from:
+    - podSelector: {}

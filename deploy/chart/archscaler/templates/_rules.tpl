@@ -40,9 +40,11 @@
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [list, watch]
+{{- if not .Values.expander.enabled }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [list, watch]
+{{- end }}
 {{- end }}
 
 {{- define "archscaler.rules.writeCluster" }}

@@ -1,3 +1,4 @@
+{{- if not .Values.expander.enabled }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -41,10 +42,11 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.env }}
           env:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
+            {{- include "archscaler.aws.env" . | nindent 12 }}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8085}
           livenessProbe:
@@ -53,6 +55,10 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
+          volumeMounts:
+            {{- include "archscaler.aws.mounts" . | nindent 12 }}
+      volumes:
+        {{- include "archscaler.aws.volumes" . | nindent 8 }}
 {{- if and (gt (int .Values.replicas) 1) (not .Values.dryRun) }}
 ---
 apiVersion: policy/v1
@@ -65,4 +71,5 @@ spec:
   selector:
     matchLabels:
       {{- include "archscaler.selector" "controller" | nindent 6 }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.expander.enabled }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -29,4 +30,5 @@ spec:
   # The API server, registries and price lists have no addresses that a chart could know.
   egress:
     - {}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.expander.enabled }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,4 +10,5 @@ metadata:
 {{- $write := dict "root" . "account" "archscaler" "name" "archscaler-write" }}
 {{- include "archscaler.grant" (merge (dict "kind" "ClusterRole" "rules" "archscaler.rules.writeCluster") $write) }}
 {{- include "archscaler.grant" (merge (dict "kind" "Role" "rules" "archscaler.rules.writePools") $write) }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-// Package arch represents CPU architectures as sets.
+// Package arch represents CPU architectures as sets, and decides which of them
+// a pod runs on.
 package arch
 
 import (

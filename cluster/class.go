@@ -26,6 +26,8 @@ type Class struct {
 	Volumes Volumes
 	// Arch is what the pod is known to run on, or empty.
 	Arch arch.Set
+	// Inspecting is set for pending pods whose Arch a lookup is about to tell.
+	Inspecting bool
 	// Terminating pods take room, but do not count towards a spread.
 	Terminating bool
 
@@ -50,6 +52,7 @@ type traits struct {
 	spec        *Spec
 	volumes     Volumes
 	arch        arch.Set
+	inspecting  bool
 	terminating bool
 }
 
@@ -57,6 +60,9 @@ func (f *fingerprint) class(t traits, podLabels map[string]string, relevant []st
 	f.text(t.spec.id, t.volumes.key)
 	f.number(int64(t.arch))
 	f.flag(t.terminating)
+	if t.inspecting {
+		f.number(-1) // no label's length
+	}
 	for _, key := range relevant {
 		if value, set := podLabels[key]; set {
 			f.text(key, value)
@@ -67,9 +73,12 @@ func (f *fingerprint) class(t traits, podLabels map[string]string, relevant []st
 func newClass(t traits, relevant labels.Set, f fingerprint) *Class {
 	var slot fingerprint
 	slot.text(t.spec.id, t.volumes.key)
+	if t.arch != t.spec.Selection.Arch {
+		slot.number(int64(t.arch))
+	}
 	c := &Class{
 		Spec: t.spec, ID: f.id(), Slot: slot.id(),
-		Labels: relevant, Volumes: t.volumes, Arch: t.arch, Terminating: t.terminating,
+		Labels: relevant, Volumes: t.volumes, Arch: t.arch, Inspecting: t.inspecting, Terminating: t.terminating,
 		key: string(f),
 	}
 	c.Requests.Add(t.spec.requests, 1)

@@ -31,6 +31,7 @@ type Pod struct {
 	PodFacts
 
 	spec   *Spec
+	images *imageSet
 	claims []claim
 	gone   bool // replaced or deleted; only the store reads it
 }
@@ -174,7 +175,7 @@ func (p *Pod) belongsToNode(object *corev1.Pod) bool {
 
 // same reports whether an update changed nothing that we read.
 func (p *Pod) same(q *Pod) bool {
-	return p.PodFacts == q.PodFacts && p.spec == q.spec && maps.Equal(p.Labels, q.Labels)
+	return p.PodFacts == q.PodFacts && p.spec == q.spec && p.images == q.images && maps.Equal(p.Labels, q.Labels)
 }
 
 func compareByClass(a, b *Pod) int {

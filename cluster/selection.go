@@ -40,53 +40,22 @@ func (s *Selection) Matches(node *corev1.Node) bool {
 func newSelection(labels map[string]string, selector *corev1.NodeSelector) (Selection, error) {
 	var f fingerprint
 	f.labels(labels, "")
-	s := Selection{labels: labels, Arch: arch.Of(labels[corev1.LabelArchStable]) | arch.Of(labels[betaArchLabel])}
+	s := Selection{labels: labels}
+	s.Arch, _ = arch.Selected(labels, selector)
 	_, s.ByName = labels[corev1.LabelHostname]
 	var err error
 	if selector != nil {
 		f.message(selector)
 		s.ByName = s.ByName || slices.ContainsFunc(selector.NodeSelectorTerms, namesNodes)
-		if s.Arch == 0 {
-			s.Arch = namedArchitectures(selector.NodeSelectorTerms)
-		}
 		s.terms, err = nodeaffinity.NewNodeSelector(selector)
 	}
 	s.Key = string(f)
 	return s, err
 }
 
-const betaArchLabel = "beta.kubernetes.io/arch"
-
 func namesNodes(term corev1.NodeSelectorTerm) bool {
 	return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions,
 		func(r corev1.NodeSelectorRequirement) bool { return r.Key == corev1.LabelHostname })
-}
-
-func namedArchitectures(terms []corev1.NodeSelectorTerm) arch.Set {
-	var union arch.Set
-	for _, term := range terms {
-		allowed, named := arch.Any, false
-		for _, r := range term.MatchExpressions {
-			if r.Key != corev1.LabelArchStable && r.Key != betaArchLabel {
-				continue
-			}
-			var values arch.Set
-			for _, value := range r.Values {
-				values |= arch.Of(value)
-			}
-			switch r.Operator {
-			case corev1.NodeSelectorOpIn:
-				allowed, named = allowed&values, true
-			case corev1.NodeSelectorOpNotIn:
-				allowed, named = allowed&^values, true
-			}
-		}
-		if !named {
-			return 0
-		}
-		union |= allowed
-	}
-	return union
 }
 
 func (s *Spec) readNodeAffinity(labels map[string]string, affinity *corev1.NodeAffinity) (err error) {

@@ -27,6 +27,7 @@ type Store struct {
 	// changedNodes need to be made anew from their objects.
 	changedNodes map[string]struct{}
 	changedPools bool
+	poolWarnings []string
 
 	// last is the latest snapshot, and stale says that it is out of date.
 	last  *Snapshot
@@ -135,8 +136,9 @@ func (s *Store) Snapshot() *Snapshot {
 		next.Classes = append(next.Classes, daemon.Class)
 	}
 	if s.changedPools {
-		next.Pools, next.Warnings = s.readPools()
+		next.Pools, s.poolWarnings = s.readPools()
 	}
+	next.Warnings = append(slices.Clip(s.poolWarnings), s.pods.images.warnings()...)
 	s.last, s.stale, s.changedPools = &next, false, false
 	return s.last
 }

@@ -16,6 +16,7 @@ type podStore struct {
 	classes map[string]*Class
 	sorted  []*Class // nil when a class came or went
 	storage storage
+	images  imageStore
 
 	// fresh pods have no class yet: it depends on selectors and claims that may
 	// arrive after them, so they get one when a snapshot is taken.
@@ -43,6 +44,7 @@ func newPodStore() podStore {
 	return podStore{
 		pods: map[types.NamespacedName]*Pod{}, specs: map[string]*Spec{}, classes: map[string]*Class{},
 		onNode: map[string]*bucket{}, pending: map[*Class]*bucket{}, selectorKeys: map[string]int{},
+		images: newImageStore(),
 		storage: storage{
 			claims:  map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
 			volumes: map[string]*corev1.PersistentVolume{},
@@ -63,11 +65,13 @@ func (s *podStore) apply(object *corev1.Pod, present bool) (changed bool) {
 	}
 	if pod != nil {
 		pod.spec.pods++
+		pod.images.pods++
 		s.fresh = append(s.fresh, pod)
 	}
 	if old != nil {
 		s.retire(old)
 		s.releaseSpec(old.spec)
+		s.images.release(old.images)
 	}
 	set(s.pods, name, pod, pod != nil)
 	return true
@@ -91,6 +95,7 @@ func (s *podStore) convert(object *corev1.Pod) *Pod {
 		s.specs[pod.spec.key] = pod.spec
 		s.countSelectorKeys(pod.spec, 1)
 	}
+	pod.images = s.images.intern(object)
 	return pod
 }
 
@@ -155,9 +160,10 @@ func (s *podStore) classify(budgets []*Budget) {
 	changedKeys := !slices.Equal(relevant, s.relevant)
 	s.relevant = relevant
 
-	if len(s.classes) > 0 && (changedKeys || s.changedStorage) {
-		s.reclassify(func(pod *Pod) bool { return changedKeys || pod.Claims })
+	if len(s.classes) > 0 && (changedKeys || s.changedStorage || len(s.images.changed) > 0) {
+		s.reclassify(func(pod *Pod) bool { return changedKeys || s.changedStorage && pod.Claims || pod.images.changed })
 	}
+	s.images.settle()
 	for _, pod := range s.fresh {
 		if !pod.gone {
 			s.admit(pod)
@@ -188,6 +194,10 @@ func (s *podStore) describe(pod *Pod) traits {
 		volumes:     s.storage.resolve(pod.Namespace, pod.claims),
 		arch:        pod.spec.Selection.Arch,
 		terminating: pod.Terminating(),
+	}
+	if t.arch == 0 && !pod.spec.Daemon {
+		verdict := s.images.verdictOf(pod.images)
+		t.arch, t.inspecting = verdict.Set, verdict.Pending && pod.Node == ""
 	}
 	s.scratch = s.scratch[:0]
 	s.scratch.class(t, pod.Labels, s.relevant)

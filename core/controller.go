@@ -39,7 +39,10 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress also serves the health endpoints. "0" turns both off.
 	MetricsAddress string
-	Log            *slog.Logger
+	// WebhookAddress, if set, serves the admission webhook with the tls.crt and
+	// tls.key in WebhookCertDir.
+	WebhookAddress, WebhookCertDir string
+	Log                            *slog.Logger
 }
 
 // A batch is nominated with one request a pod, which at the client's default
@@ -60,6 +63,7 @@ type controller struct {
 	watch    *source.Watch
 	settings *settings
 	prices   *prices.Tracker
+	images   *images
 	// heartbeat is when the loop last came round, in Unix seconds. It is 0 until
 	// the cluster has been read.
 	heartbeat atomic.Int64
@@ -77,6 +81,10 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stopEvents()
+	if c.images, err = newImages(ctx, c); err != nil {
+		return err
+	}
+	defer c.images.close()
 	if c.settings, err = newSettings(c); err != nil {
 		return err
 	}
@@ -95,6 +103,9 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer c.watch.Stop()
+	// No pod may be admitted or let go on the default config.
+	c.settings.refresh(c.store.Snapshot())
+	defer c.serveWebhook(ctx)()
 
 	c.Log.Info("started", "namespace", c.Namespace, "dryRun", c.DryRun)
 	defer c.Log.Info("stopped")
@@ -135,7 +146,7 @@ func (c *controller) startWatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.watch, err = live.Watch(ctx, c.store); err != nil {
+	if c.watch, err = live.Watch(ctx, sinks{c.store, c.images.keeper}); err != nil {
 		return fmt.Errorf("watch the cluster: %w", err)
 	}
 	c.beat()

@@ -35,6 +35,7 @@ type leader struct {
 	planned    *cluster.Snapshot
 	due        time.Time
 	blindSince time.Time
+	verdicts   verdicts
 }
 
 // lead plans and acts until ctx or the term ends.
@@ -49,6 +50,7 @@ func (c *controller) lead(ctx, term context.Context) {
 	c.metrics.Leader.Set(1)
 	defer c.metrics.Leader.Set(0)
 	defer c.metrics.Forget()
+	defer c.keepGates(work)()
 	if !l.recall(work) {
 		return
 	}
@@ -57,6 +59,7 @@ func (c *controller) lead(ctx, term context.Context) {
 		select {
 		case <-work.Done():
 		case <-c.watch.Changed():
+		case <-l.verdicts.changed:
 		case <-time.After(min(max(time.Until(l.due), minRest), pollInterval)):
 		}
 	}
@@ -107,6 +110,9 @@ func (l *leader) turn(ctx context.Context) (rest time.Duration) {
 	start, snapshot := time.Now(), l.store.Snapshot()
 	if l.refresh(ctx, snapshot) {
 		l.planned = nil
+	}
+	if l.rejudge(start) {
+		snapshot = l.store.Snapshot()
 	}
 	options, ready := l.planOptions(start)
 	if !ready || !l.actuator.Shown(snapshot) || snapshot == l.planned && start.Before(l.due) {

@@ -57,6 +57,9 @@ func (s *settings) read(snapshot *cluster.Snapshot) (string, error) {
 
 func (s *settings) adopt(text string) error {
 	parsed, err := config.Parse([]byte(text))
+	if err == nil {
+		err = s.c.images.resolver.Configure(parsed.Arch)
+	}
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/archscaler/archscaler/arch/image"
 	"github.com/archscaler/archscaler/cluster"
 	"github.com/archscaler/archscaler/cluster/source"
 	"github.com/archscaler/archscaler/core/config"
@@ -26,6 +27,7 @@ type input struct {
 	allPools   bool
 	prices     prices.Sources
 	aws        bool
+	inspection inspection
 }
 
 // loaded is what a plan is made from.
@@ -36,6 +38,7 @@ type loaded struct {
 	now      time.Time
 	options  []plan.Option
 	prices   *prices.Tracker
+	resolver *image.Resolver
 }
 
 func (in *input) addFlags(flags *pflag.FlagSet) {
@@ -46,6 +49,7 @@ func (in *input) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.allPools, "all-pools", false, "plan as if every pool were managed")
 	addPriceFlags(flags, &in.prices)
 	flags.BoolVar(&in.aws, "aws", false, "ask AWS for prices, as pricing.aws.enabled does")
+	in.inspection.addFlags(flags)
 }
 
 func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
@@ -59,13 +63,18 @@ func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
 			return l, err
 		}
 	}
-	if l.snapshot, l.summary, err = in.readCluster(cmd); err != nil {
+	store := cluster.NewStore(machineapi.NewInventory())
+	if l.summary, err = in.readCluster(cmd, store); err != nil {
 		return l, err
 	}
+	l.snapshot = store.Snapshot()
 	if in.configFile == "" {
 		if l.config, err = config.Of(l.snapshot.ConfigMaps[config.ConfigMapName]); err != nil {
 			return l, fmt.Errorf("ConfigMap %s: %w", config.ConfigMapName, err)
 		}
+	}
+	if err := in.judgeImages(cmd, store, &l); err != nil {
+		return l, err
 	}
 	l.now = cmp.Or(l.now, l.summary.Taken, time.Now())
 	if in.allPools {
@@ -75,25 +84,26 @@ func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
 	return l, err
 }
 
-func (in *input) readCluster(cmd *cobra.Command) (*cluster.Snapshot, source.Summary, error) {
+func (in *input) readCluster(cmd *cobra.Command, store *cluster.Store) (source.Summary, error) {
 	from := source.Input{Paths: in.paths, Stdin: cmd.InOrStdin(), Namespace: in.namespace}
-	// Files alone never contact a cluster, whatever the environment says.
-	if in.kubeconfig != "" || len(in.paths) == 0 {
+	if in.live() {
 		restConfig, err := in.restConfig()
 		if err != nil {
-			return nil, source.Summary{}, err
+			return source.Summary{}, err
 		}
 		if from.Cluster, err = source.Connect(cmd.Context(), restConfig, in.namespace); err != nil {
-			return nil, source.Summary{}, err
+			return source.Summary{}, err
 		}
 	}
-	store := cluster.NewStore(machineapi.NewInventory())
 	summary, err := source.Load(cmd.Context(), from, store)
 	if summary.WholeCluster {
 		store.MarkComplete()
 	}
-	return store.Snapshot(), summary, err
+	return summary, err
 }
+
+// live is false for files alone, whatever the environment says.
+func (in *input) live() bool { return in.kubeconfig != "" || len(in.paths) == 0 }
 
 func readConfig(path string) (config.Config, error) {
 	text, err := os.ReadFile(path)

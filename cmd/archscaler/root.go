@@ -15,5 +15,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newOperatorCommand())
 	root.AddCommand(newConfigCommand())
+	root.AddCommand(newArchCommand())
 	return root
 }

@@ -69,6 +69,8 @@ func (t *triager) sortGroup(group cluster.Group, q *queue) {
 		case pod.Nominated != "" && t.takeNominee(pod):
 		case obstacle != "":
 			t.plan.Unschedulable = append(t.plan.Unschedulable, Unplaced{pod, obstacle})
+		case class.Inspecting:
+			t.postpone(pod, "waits for its images to be inspected")
 		case t.live && !pod.Unschedulable || t.tooYoung(pod):
 			early = append(early, pod)
 		default:

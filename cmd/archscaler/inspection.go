@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/archscaler/archscaler/arch"
+	"github.com/archscaler/archscaler/arch/image"
+	"github.com/archscaler/archscaler/cluster"
+)
+
+// inspection holds the flags for asking registries.
+type inspection struct {
+	on         bool
+	pullSecret string
+}
+
+func (i *inspection) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&i.on, "inspect", false, "ask registries for images' architectures (default: arch.images.inspect of the config)")
+	flags.StringVar(&i.pullSecret, "pull-secret", "", "a Docker config.json or Podman auth.json `file` with credentials for registries")
+}
+
+// judgeImages brings the config's rules and the registries' answers into the snapshot.
+func (in *input) judgeImages(cmd *cobra.Command, store *cluster.Store, l *loaded) (err error) {
+	if cmd.Flags().Changed("inspect") {
+		l.config.Arch.Images.Inspect = in.inspection.on
+	}
+	if l.resolver, err = in.newResolver(cmd); err != nil {
+		return err
+	}
+	if err := l.resolver.Configure(l.config.Arch); err != nil {
+		return err
+	}
+	if err := l.awaitImages(cmd, store.Queries()); err != nil {
+		return err
+	}
+	store.JudgeBy(l.resolver.Judge)
+	l.snapshot = store.Snapshot()
+	return nil
+}
+
+func (in *input) newResolver(cmd *cobra.Command) (_ *image.Resolver, err error) {
+	var access image.Access
+	if in.inspection.pullSecret != "" {
+		if access.PullSecret, err = os.ReadFile(in.inspection.pullSecret); err != nil {
+			return nil, fmt.Errorf("--pull-secret: %w", err)
+		}
+	}
+	if in.live() {
+		if access.Cluster, err = in.restConfig(); err != nil {
+			return nil, err
+		}
+	}
+	return image.NewResolver(cmd.Context(), access)
+}
+
+// awaitImages shows progress at once, and then at most every two seconds.
+func (l loaded) awaitImages(cmd *cobra.Command, queries []arch.Query) error {
+	var shown time.Time
+	return l.resolver.Await(cmd.Context(), queries, func(done, total int) {
+		if finished := done == total; finished && !shown.IsZero() || !finished && time.Since(shown) > 2*time.Second {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Inspected %d of %d images\n", done, total)
+			shown = time.Now()
+		}
+	})
+}

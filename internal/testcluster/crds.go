@@ -60,3 +60,13 @@ func (c *Cluster) checkSchema(ctx context.Context) error {
 	}
 	return nil
 }
+
+// InstallOpenShiftCRD installs one more of OpenShift's own CRDs, such as that of
+// "images" in "config/v1", until the next Reset.
+func (c *Cluster) InstallOpenShiftCRD(ctx context.Context, api, resource string) error {
+	module, err := moduleDir(ctx, "github.com/openshift/api")
+	if err != nil {
+		return err
+	}
+	return c.ApplyPath(ctx, filepath.Join(module, api, "zz_generated.crd-manifests", "0000_10_config-operator_01_"+resource+".crd.yaml"))
+}

@@ -28,6 +28,8 @@ type input struct {
 	prices     prices.Sources
 	aws        bool
 	inspection inspection
+	// poolsOnly is for a command that has no use for pods' architectures.
+	poolsOnly bool
 }
 
 // loaded is what a plan is made from.
@@ -49,7 +51,9 @@ func (in *input) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.allPools, "all-pools", false, "plan as if every pool were managed")
 	addPriceFlags(flags, &in.prices)
 	flags.BoolVar(&in.aws, "aws", false, "ask AWS for prices, as pricing.aws.enabled does")
-	in.inspection.addFlags(flags)
+	if !in.poolsOnly {
+		in.inspection.addFlags(flags)
+	}
 }
 
 func (in *input) load(cmd *cobra.Command) (l loaded, err error) {

@@ -26,6 +26,9 @@ func (i *inspection) addFlags(flags *pflag.FlagSet) {
 
 // judgeImages brings the config's rules and the registries' answers into the snapshot.
 func (in *input) judgeImages(cmd *cobra.Command, store *cluster.Store, l *loaded) (err error) {
+	if in.poolsOnly {
+		return nil
+	}
 	if cmd.Flags().Changed("inspect") {
 		l.config.Arch.Images.Inspect = in.inspection.on
 	}

@@ -77,6 +77,7 @@ func newPricesCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
+	in.poolsOnly = true
 	in.addFlags(flags)
 	flags.Lookup("all-pools").Hidden = true
 	flags.StringVarP(&format, "output", "o", "text", "text or json")

@@ -35,7 +35,7 @@ type dealer struct {
 func (d *draft) deal(w *want, count int) {
 	offers := d.onSale(w.Demand, d.terms)
 	d.anticipate(w.Demand, offers)
-	dl := dealer{draft: d, want: w}
+	dl := dealer{draft: d, want: w, unseen: d.terms.From}
 	dl.rankLanes(offers)
 	for count > 0 && (dl.toHost() || dl.toNewNode()) {
 		count--

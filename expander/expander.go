@@ -82,6 +82,8 @@ type Terms struct {
 	// Buy reports whether new nodes may come from an offer. If it is nil, only
 	// free room is used.
 	Buy func(*Offer) bool
+	// From is the first host whose free room may be used.
+	From fit.Host
 	// Firm keeps each demand's preferences as they are given. Otherwise they are
 	// insisted on as far as they can be met.
 	Firm bool
@@ -211,7 +213,7 @@ func (e *Expander) possible(d fit.Demand, terms Terms) bool {
 	if slices.ContainsFunc(offers, func(i int) bool { return d.CheckDomains(e.offers[i].mold) == fit.Fits }) {
 		return true
 	}
-	_, found := e.sim.Next(d, 0)
+	_, found := e.sim.Next(d, terms.From)
 	return found
 }
 

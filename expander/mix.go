@@ -123,7 +123,7 @@ func (d *draft) assign(w *want, count int) {
 func (d *draft) useFreeRoom(w *want, count int) int {
 	for again := true; again; {
 		again = false
-		for h, found := d.sim.Next(w.Demand, 0); found; h, found = d.sim.Next(w.Demand, h+1) {
+		for h, found := d.sim.Next(w.Demand, d.terms.From); found; h, found = d.sim.Next(w.Demand, h+1) {
 			n := d.sim.Fill(w.Demand, h, count)
 			d.steps = append(d.steps, step{w, h, noItem, n})
 			if count -= n; count == 0 {

@@ -15,7 +15,7 @@ func (e *Expander) placeTogether(wants []*want, terms Terms) {
 	}
 	for _, w := range wants {
 		for w.left > 0 {
-			h, found := e.sim.Next(w.Demand, 0)
+			h, found := e.sim.Next(w.Demand, terms.From)
 			if !found {
 				break
 			}

@@ -28,15 +28,27 @@ type prospect struct {
 	value float64
 }
 
-// consolidate works through the nodes from the worst value for money. It
-// removes each, alone or with the next few, if free room and a cheaper mix hold
-// their pods.
+// consolidate works through the nodes from the worst value for money. It removes
+// those whose pods fit on free room, and then replaces others, a few at a time,
+// by a cheaper mix.
 func (p *pass) consolidate(candidates []candidate) {
 	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) {
 		return
 	}
 	prospects := p.prospects(candidates)
-	misses := minMisses + len(prospects)/nodesPerMiss
+	patience := minMisses + len(prospects)/nodesPerMiss
+	misses := patience
+	prospects = slices.DeleteFunc(prospects, func(next prospect) bool {
+		if misses == 0 {
+			return false
+		}
+		if p.tryRemoval(next.member, Underused).Reason != "" {
+			misses--
+		}
+		return next.departure != nil
+	})
+	prospects = p.revalue(prospects)
+	misses = patience
 	for len(prospects) > 0 && misses > 0 {
 		taken := p.tryReplacement(prospects[:min(len(prospects), maxGroup)])
 		if taken == 0 {
@@ -48,7 +60,6 @@ func (p *pass) consolidate(candidates []candidate) {
 
 func (p *pass) prospects(candidates []candidate) []prospect {
 	var prospects []prospect
-	rates := map[fit.Demand]float64{}
 	for _, c := range candidates {
 		m := c.member
 		if m.departure != nil || m.state != Ready || !m.pool.Options.Consolidate ||
@@ -59,7 +70,16 @@ func (p *pass) prospects(candidates []candidate) []prospect {
 			m.stay = stay
 			continue
 		}
-		prospects = append(prospects, prospect{m, p.valueOf(m, rates)})
+		prospects = append(prospects, prospect{member: m})
+	}
+	return p.revalue(prospects)
+}
+
+// revalue puts the worst value first.
+func (p *pass) revalue(prospects []prospect) []prospect {
+	rates := map[fit.Demand]float64{}
+	for i := range prospects {
+		prospects[i].value = p.valueOf(prospects[i].member, rates)
 	}
 	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(a.value, b.value) })
 	return prospects
@@ -111,13 +131,10 @@ func (p *pass) tryReplacement(prospects []prospect) int {
 			break
 		}
 		mark := p.expander.Mark()
-		outcome, gain := p.replace(group, true)
+		_, gain := p.replace(group, true)
 		p.expander.Rollback(mark)
 		if gain > bestGain {
 			best, bestGain = slices.Clone(group), gain
-		}
-		if len(group) == 1 && gain > 0 && len(outcome.Bought) == 0 {
-			break // it can simply go
 		}
 	}
 	for _, rough := range []bool{false, true} {
@@ -138,11 +155,17 @@ func (p *pass) tryReplacement(prospects []prospect) int {
 	return 0
 }
 
-// replace moves the members' pods in the simulation. The gain is what that
-// saves beyond minSavings, so a node joins a group only if it adds its share.
+// replace moves the members' pods to new nodes in the simulation. The gain is
+// what that saves beyond minSavings, so a node joins a group only if it adds its
+// share.
+//
+// Free room is left out: the scheduler cannot be made to fill it as planned,
+// while a pod that prefers it to its new node does no harm.
 func (p *pass) replace(members []*member, rough bool) (outcome expander.Outcome, gain float64) {
 	movers := p.vacate(members)
-	outcome = p.expander.Place(movers, expander.Terms{Buy: p.replacesWith(members, movers), Firm: true, Rough: rough})
+	outcome = p.expander.Place(movers, expander.Terms{
+		Buy: p.replacesWith(members, movers), From: fit.Host(p.sim.Hosts()), Firm: true, Rough: rough,
+	})
 	var price, score, newPrice, newScore float64
 	for _, m := range members {
 		price, score = price+m.price.Hourly, score+scoreOf(m)

@@ -111,6 +111,7 @@ func newPass(snapshot *cluster.Snapshot, cfg config.Config, memory Memory, now t
 // ones took: what is under way comes first, then growth, then shrinking.
 func (p *pass) decide() {
 	p.survey()
+	p.traceMoves()
 	p.judgeHealth()
 	p.matchOrders()
 	p.handleFailures()

@@ -119,7 +119,7 @@ func (p *pass) reconcileMarks() {
 
 func (p *pass) marksFor(m *member, have Marks) Marks {
 	var want Marks
-	if m.order != nil && m.order.holding() {
+	if p.held(m) {
 		want.HeldSince = cmp.Or(have.HeldSince, p.now.Unix())
 	}
 	d := m.departure

@@ -50,8 +50,11 @@ type passing struct {
 	// evicting holds the pods whose eviction was asked for a moment ago.
 	evicting map[types.UID]time.Time
 	lastWave time.Time
-	window   window
-	cycle    cycle
+	// valve is the node of a replacement that is being filled.
+	valve  string
+	churn  churn
+	window window
+	cycle  cycle
 }
 
 // ReadMemory returns the memory that is stored in a ConfigMap, which may be nil.
@@ -95,6 +98,7 @@ func (m Memory) clone() Memory {
 	m.lasting.Orders = slices.Clone(m.lasting.Orders)
 	m.lasting.Replacements = slices.Clone(m.lasting.Replacements)
 	m.passing.evicting = cloneMap(m.passing.evicting)
+	m.passing.churn = m.passing.churn.clone()
 	m.passing.cycle.evicted = slices.Clip(m.passing.cycle.evicted)
 	return m
 }

@@ -43,6 +43,11 @@ type slot struct {
 
 func (o *order) holding() bool { return o.Hold && o.ReleasedAt.IsZero() }
 
+// held reports whether a member should carry the reserved taint now.
+func (p *pass) held(m *member) bool {
+	return m.order != nil && m.order.holding() && (m.node == nil || m.node.Name != p.memory.passing.valve)
+}
+
 // matchOrders finds the member of each order. A pool's new machines are all
 // alike, so an order without one takes the next that is unclaimed.
 func (p *pass) matchOrders() {
@@ -152,7 +157,7 @@ func (p *pass) placeOrders() {
 	}
 	for _, d := range p.departures {
 		if d.starts && len(d.bought) > 0 {
-			d.batch = p.order(d.bought, len(d.bought) > 1)
+			d.batch = p.order(d.bought, true)
 			bought = slices.Concat(bought, d.bought)
 		}
 	}

@@ -196,5 +196,6 @@ const (
 	StayPodBlocks     StayReason = "PodCannotMove"
 	StayBudget        StayReason = "DisruptionBudget"
 	StayArchitecture  StayReason = "UnknownArchitecture"
+	StayRecentlyMoved StayReason = "RecentlyMoved"
 	StaySingleReplica StayReason = "SingleReplica"
 )

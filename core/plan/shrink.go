@@ -60,7 +60,10 @@ func (p *pass) whyNoCandidate(m *member) Stay {
 	case m.state == NotReady && !p.elapsed(m.node.Since, m.pool.Options.UnreadyTime):
 		return Stay{StayRecent, fmt.Sprintf("unready for less than %s", m.pool.Options.UnreadyTime)}
 	}
-	return p.whyUndrainable(m)
+	if stay := p.whyUndrainable(m); stay.Reason != "" || m.state == NotReady {
+		return stay
+	}
+	return p.wornOut(m)
 }
 
 func (p *pass) candidate(m *member) candidate {

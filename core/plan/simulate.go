@@ -192,7 +192,7 @@ func (p *pass) usable(h fit.Host) bool {
 	if m == nil {
 		return true
 	}
-	return m.state == Ready && MarksOf(m.node.Node).HeldSince == 0 && (m.order == nil || !m.order.holding())
+	return m.state == Ready && MarksOf(m.node.Node).HeldSince == 0 && !p.held(m)
 }
 
 // settle records what an outcome put where, and returns the nodes that it bought.

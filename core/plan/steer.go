@@ -124,7 +124,12 @@ func (p *pass) steerBatch(held []*order) {
 // that a pending pod needs, and those that have been held long enough.
 func (p *pass) steerReplacement(held []*order) {
 	for _, o := range held {
-		if !o.ReadyAt.IsZero() && (len(o.member.awaited()) > 0 || p.elapsed(o.ReadyAt, p.cfg.ScaleUp.Steering.MaxHold.Duration)) {
+		if o.ReadyAt.IsZero() || !p.held(o.member) {
+			continue
+		}
+		since := time.Unix(max(o.ReadyAt.Unix(), cmp.Or(MarksOf(o.member.node.Node).HeldSince, p.now.Unix())), 0)
+		needed := slices.ContainsFunc(o.member.awaited(), func(pod *cluster.Pod) bool { return pod.Unschedulable })
+		if needed || p.elapsed(since, p.cfg.ScaleUp.Steering.MaxHold.Duration) {
 			o.ReleasedAt = p.now
 		}
 	}

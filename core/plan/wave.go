@@ -54,14 +54,12 @@ func (p *pass) evictWave(draining []*member) {
 	}
 	p.rewind()
 	w := wave{pass: p, flying: slices.Clone(p.arriving)}
-	drains := make([][]leaver, len(p.departures))
-	for i, d := range p.departures {
-		drains[i] = w.board(p.leaversOf(d, draining))
+	var leavers []leaver
+	for _, d := range p.departures {
+		leavers = append(leavers, w.board(p.leaversOf(d, draining))...)
 	}
 	violators := w.board(p.violators())
-	for _, leavers := range drains {
-		w.evictByDestination(leavers)
-	}
+	w.evictForDrains(leavers)
 	for _, l := range violators {
 		if (l.to == noHost || p.usable(l.to)) && w.mayLeave(l) && w.evict(l) {
 			recent.cycle.add(l.pod)
@@ -125,62 +123,52 @@ func (w *wave) board(leavers []leaver) []leaver {
 	})
 }
 
-// evictByDestination steers without making any pod wait: it fills one new node
-// at a time, and the others stay held meanwhile. Pods for old nodes' free room
-// come last, as the scheduler would rather put them on the emptier new ones.
-func (w *wave) evictByDestination(leavers []leaver) {
+// evictForDrains steers without making any pod wait: the new nodes of a
+// replacement are held, and opened one at a time for just the pods that are
+// meant for them.
+func (w *wave) evictForDrains(leavers []leaver) {
 	leavers = slices.DeleteFunc(leavers, func(l leaver) bool { return !w.mayLeave(l) })
-	if len(leavers) == 0 {
-		return
-	}
 	slices.SortStableFunc(leavers, func(a, b leaver) int {
-		return cmp.Or(
-			cmp.Compare(w.stage(a), w.stage(b)),
-			cmp.Compare(expander.Size(b.pod.Class.Requests), expander.Size(a.pod.Class.Requests)),
-		)
+		return cmp.Compare(expander.Size(b.pod.Class.Requests), expander.Size(a.pod.Class.Requests))
 	})
-	first := leavers[0]
-	if o := w.orderOn(first.to); o != nil && o.holding() && o.member.state == Ready && len(w.flying) == 0 {
-		o.ReleasedAt = w.now
-		return
-	}
-	for _, l := range leavers {
-		if w.stage(l) != w.stage(first) {
+	valve := &w.memory.passing.valve
+	if open := w.byNode[*valve]; open != nil && open.order != nil && open.order.holding() {
+		meant := slices.DeleteFunc(slices.Clone(leavers), func(l leaver) bool { return l.to != open.host })
+		if w.evictInTurn(meant); len(w.flying) > 0 || len(meant) > 0 && open.state == Ready && !w.usable(open.host) {
 			return
 		}
+		if len(meant) > 0 {
+			// They cannot come alone, as when a spread wants zones filled side by side.
+			open.order.ReleasedAt = w.now
+		}
+		*valve = w.nextValve(leavers)
+		return
+	}
+	if w.evictInTurn(leavers); len(w.flying) == 0 {
+		*valve = w.nextValve(leavers)
+	}
+}
+
+func (w *wave) evictInTurn(leavers []leaver) {
+	for _, l := range leavers {
 		// Smaller pods wait too, or they would take the room of the larger.
 		if (l.to == noHost || w.usable(l.to)) && w.mayLeave(l) && !w.evict(l) && len(w.flying) > 0 {
 			return
 		}
 	}
-	if len(w.flying) == 0 {
-		w.releaseFor(leavers) // a spread wants the zones filled side by side
-	}
 }
 
-func (w *wave) releaseFor(leavers []leaver) {
+// nextValve returns a held node that some pod is ready to move to, or is empty.
+func (w *wave) nextValve(leavers []leaver) string {
 	for _, l := range leavers {
-		if o := w.orderOn(l.to); o != nil && o.holding() && o.member.state == Ready {
-			o.ReleasedAt = w.now
+		if l.to == noHost {
+			continue
+		}
+		if m := w.byHost[l.to]; m != nil && m.state == Ready && w.held(m) && w.replacing(m.order.Batch) {
+			return m.node.Name
 		}
 	}
-}
-
-func (p *pass) orderOn(h fit.Host) *order {
-	if h == noHost || p.byHost[h] == nil {
-		return nil
-	}
-	return p.byHost[h].order
-}
-
-// stage orders a drain's pods by where they go. Pods whose zone matters cannot
-// keep to that order, so they go once all the new nodes are open.
-func (w *wave) stage(l leaver) int {
-	o := w.orderOn(l.to)
-	if o == nil || l.demand.Related() {
-		return len(w.orders)
-	}
-	return slices.Index(w.orders, o)
+	return ""
 }
 
 // mayLeave checks the pod's budget, and that it is not its workload's last Ready replica.
@@ -210,6 +198,7 @@ func (w *wave) evict(l leaver) bool {
 	if f := w.evictor.familyOf(l.pod); l.pod.Ready {
 		f.ready--
 	}
+	w.memory.passing.churn.evicted(l.pod, w.now)
 	w.memory.passing.evicting[l.pod.UID], w.memory.passing.lastWave = w.now, w.now
 	w.actions.Evictions = append(w.actions.Evictions, w.eviction(l.pod, l.reason))
 	return true

@@ -152,7 +152,7 @@ func TestPlanningByImageWithoutTheWebhook(t *testing.T) {
 	// The passes go on while the registry hangs, and buy for the pods that need no lookup.
 	registry.Hang()
 	e.SetConfig("arch: {images: {inspect: true, maxWait: 1m, " + rules + "}}")
-	e.Run()
+	e.RunAs(e.ChartAccount("inspection.enabled=true"), "run")
 	e.AwaitReplicas("arm", 2)
 	registry.Resume()
 	e.AwaitReady("", 4)

@@ -3,16 +3,20 @@ package e2e
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
-	"fmt"
+	"encoding/json"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/archscaler/archscaler/arch"
@@ -29,39 +33,51 @@ type admission struct {
 	address, certDir string
 }
 
+var webhookValues = []string{"webhook.enabled=true", "webhook.issuer=helm", "webhook.timeoutSeconds=30", "inspection.enabled=true"}
+
 func newAdmission(t *testing.T, e *harness.Env) admission {
 	addresses, err := testcluster.FreeAddresses(1)
 	e.Must(err)
+	// No pod runs here, so the chart's Service is replaced by one that leads to this machine.
+	e.Create(&corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: testcluster.PoolNamespace, Name: "archscaler-webhook"},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
+	})
 	a := admission{e, t, addresses[0], t.TempDir()}
-	a.issueCertificate()
+	a.install()
 	return a
 }
 
-// issueCertificate also makes the API server trust the new certificate alone.
-func (a admission) issueCertificate() (certificate []byte) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+func rendered[T any](t *testing.T, objects []*unstructured.Unstructured, kind, name string) (object T) {
+	t.Helper()
+	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == kind && o.GetName() == name })
+	if i < 0 {
+		t.Fatalf("the chart has no %s %s", kind, name)
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[i].Object, &object, true); err != nil {
+		t.Fatal(err)
+	}
+	return object
+}
+
+// install applies the chart's webhook with a new certificate, and returns its authority.
+func (a admission) install() (authority []byte) {
+	objects, err := testcluster.RenderChart(a.t.Context(), webhookValues...)
 	a.Must(err)
-	a.Must(os.WriteFile(filepath.Join(a.certDir, corev1.TLSPrivateKeyKey), key, 0o600))
-	a.Must(os.WriteFile(filepath.Join(a.certDir, corev1.TLSCertKey), certificate, 0o600))
-	a.ApplyYAML(fmt.Sprintf(`
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata: {name: archscaler}
-webhooks:
-- name: pods.archscaler.io
-  clientConfig: {url: "https://%s%s", caBundle: %s}
-  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  failurePolicy: Ignore
-  reinvocationPolicy: IfNeeded
-  timeoutSeconds: 30
-`, a.address, webhook.Path, base64.StdEncoding.EncodeToString(certificate)))
-	return certificate
+	for file, content := range rendered[corev1.Secret](a.t, objects, "Secret", "archscaler-webhook-own-tls").Data {
+		a.Must(os.WriteFile(filepath.Join(a.certDir, file), content, 0o600))
+	}
+	config := rendered[admissionv1.MutatingWebhookConfiguration](a.t, objects, "MutatingWebhookConfiguration", "archscaler")
+	target := config.Webhooks[0].ClientConfig
+	target.Service.Port = new(int32(netip.MustParseAddrPort(a.address).Port()))
+	manifest, err := json.Marshal(config)
+	a.Must(err)
+	a.ApplyYAML(string(manifest))
+	return target.CABundle
 }
 
 func (a admission) run() *harness.Controller {
-	return a.Run("--webhook-address", a.address, "--webhook-cert-dir", a.certDir)
+	return a.RunAs(a.ChartAccount(webhookValues...), "run", "--webhook-address", a.address, "--webhook-cert-dir", a.certDir)
 }
 
 // narrows tries a pod that needs no lookup, and stores nothing.
@@ -139,9 +155,9 @@ func TestTheWebhook(t *testing.T) {
 
 	t.Log("a renewed certificate is served")
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(a.issueCertificate())
+	roots.AppendCertsFromPEM(a.install())
 	e.Await("the new certificate", func() bool {
-		connection, err := tls.Dial("tcp", a.address, &tls.Config{RootCAs: roots})
+		connection, err := tls.Dial("tcp", a.address, &tls.Config{RootCAs: roots, ServerName: "archscaler-webhook." + testcluster.PoolNamespace + ".svc"})
 		return err == nil && connection.Close() == nil
 	})
 
@@ -164,5 +180,43 @@ spec:
 	controller.AwaitLog("leaves pods to the Multiarch Tuning Operator")
 	if a.narrows() {
 		t.Error("a pod was narrowed")
+	}
+}
+
+func TestTheChartServesTheWebhookOnlyWhenAsked(t *testing.T) {
+	render := func(values ...string) []*unstructured.Unstructured {
+		objects, err := testcluster.RenderChart(t.Context(), values...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return objects
+	}
+	for _, values := range [][]string{nil, {"webhook.enabled=true", "dryRun=true"}} {
+		for _, object := range render(values...) {
+			text, _ := object.MarshalJSON()
+			if object.GetKind() != "PrometheusRule" && (strings.Contains(string(text), "webhook") || strings.Contains(string(text), `"secrets"`)) {
+				t.Errorf("with the values %q, the chart has %s", values, text)
+			}
+		}
+	}
+
+	objects := render("webhook.enabled=true")
+	pod := rendered[appsv1.Deployment](t, objects, "Deployment", "archscaler").Spec.Template.Spec
+	service := rendered[corev1.Service](t, objects, "Service", "archscaler-webhook")
+	flags := map[string]string{}
+	for _, arg := range pod.Containers[0].Args {
+		name, value, _ := strings.Cut(arg, "=")
+		flags[name] = value
+	}
+	if got, want := flags["--webhook-address"], ":"+service.Spec.Ports[0].TargetPort.String(); got != want {
+		t.Errorf("the webhook listens on %q, and the Service leads to %q", got, want)
+	}
+	issued := service.Annotations["service.beta.openshift.io/serving-cert-secret-name"]
+	if secret := volumeOf(pod, flags["--webhook-cert-dir"]+"/tls.crt").Secret; secret == nil || secret.SecretName != issued {
+		t.Errorf("the certificate comes from %v, and is issued to %q", secret, issued)
+	}
+	config := rendered[admissionv1.MutatingWebhookConfiguration](t, objects, "MutatingWebhookConfiguration", "archscaler")
+	if config.Annotations["service.beta.openshift.io/inject-cabundle"] != "true" {
+		t.Error("nobody gives the API server the authority")
 	}
 }

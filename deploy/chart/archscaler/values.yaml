@@ -36,6 +36,23 @@ networkPolicy:
   # Who may read the metrics, as NetworkPolicy peers. Empty is anyone.
   metricsFrom: []
 
+# Rights for the config's arch.images.inspect: see docs/architectures.md.
+inspection:
+  # Read the global pull secret, mirror sets and certificate authorities.
+  enabled: false
+  # Also read pods' own pull secrets, which takes `get` on every Secret.
+  podSecrets: true
+
+# Narrow new pods to the architectures that they run on. A dry run has no webhook.
+webhook:
+  enabled: false
+  # Who issues its certificate: openshift (the service CA) or helm.
+  issuer: openshift
+  # How long a new pod waits for a replica that does not answer.
+  timeoutSeconds: 3
+  # Besides this one, openshift, openshift-* and kube-*.
+  excludedNamespaces: []
+
 # Credentials for the config's pricing.aws: see docs/prices.md.
 aws:
   # Ask OpenShift's Cloud Credential Operator for them.

@@ -39,6 +39,10 @@ spec:
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}
+            {{- if include "archscaler.webhook.on" . }}
+            - --webhook-address=:9443
+            - --webhook-cert-dir=/var/run/secrets/webhook
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -49,6 +53,9 @@ spec:
             {{- end }}
           ports:
             - {name: metrics, containerPort: 8085}
+            {{- if include "archscaler.webhook.on" . }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
@@ -57,8 +64,15 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             {{- include "archscaler.aws.mounts" . | nindent 12 }}
+            {{- if include "archscaler.webhook.on" . }}
+            - {name: webhook-tls, mountPath: /var/run/secrets/webhook, readOnly: true}
+            {{- end }}
       volumes:
         {{- include "archscaler.aws.volumes" . | nindent 8 }}
+        {{- if include "archscaler.webhook.on" . }}
+        - name: webhook-tls
+          secret: {secretName: {{ include "archscaler.webhook.secret" . }}}
+        {{- end }}
 {{- if and (gt (int .Values.replicas) 1) (not .Values.dryRun) }}
 ---
 apiVersion: policy/v1

@@ -45,11 +45,16 @@ type Actuator struct {
 	removals removals
 	// nominated holds the nominations that the cache may not show yet.
 	nominated map[types.UID]nomination
+	// resizeFailures counts each pool's failed resizes in a row.
+	resizeFailures map[nodepools.ID]int
 }
 
 // New returns an actuator.
 func New(kube kubernetes.Interface, scaler nodepools.Scaler, events record.EventRecorder, tally Tally, log *slog.Logger) *Actuator {
-	return &Actuator{kube: kube, scaler: scaler, events: events, tally: tally, log: log, nominated: map[types.UID]nomination{}}
+	return &Actuator{
+		kube: kube, scaler: scaler, events: events, tally: tally, log: log,
+		nominated: map[types.UID]nomination{}, resizeFailures: map[nodepools.ID]int{},
+	}
 }
 
 // Result is what the planner must remember of some actions.

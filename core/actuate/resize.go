@@ -12,6 +12,10 @@ import (
 	"github.com/archscaler/archscaler/nodepools"
 )
 
+// maxResizeFailures is how many errors in a row make a refusal. The state is
+// stored before each try, so the API server works, and the fault is the pool's.
+const maxResizeFailures = 4
+
 // resize writes the sizes one by one. It stops at a pool that has changed, since
 // the rest of the plan may rest on the same outdated view.
 func (a *Actuator) resize(ctx context.Context, resizes []plan.Resize) Result {
@@ -22,6 +26,7 @@ func (a *Actuator) resize(ctx context.Context, resizes []plan.Resize) Result {
 		cancel()
 		switch {
 		case err == nil:
+			delete(a.resizeFailures, r.Pool.ID)
 			note(&a.written, &a.written.pools, r.Pool.ID, version)
 			result.Resized = append(result.Resized, r)
 			a.announceResize(r)
@@ -29,7 +34,8 @@ func (a *Actuator) resize(ctx context.Context, resizes []plan.Resize) Result {
 			a.log.Info("planning again, as a pool has changed", "pool", r.Pool.Name)
 			result.Failed = true
 			return result
-		case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+		case a.refuses(r.Pool.ID, err):
+			delete(a.resizeFailures, r.Pool.ID)
 			a.tally.Failed("resize")
 			result.Refused = append(result.Refused, Refusal{r, err})
 		default:
@@ -40,6 +46,15 @@ func (a *Actuator) resize(ctx context.Context, resizes []plan.Resize) Result {
 		}
 	}
 	return result
+}
+
+// refuses reports whether other pools should be tried in place of this one.
+func (a *Actuator) refuses(pool nodepools.ID, err error) bool {
+	if apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) {
+		return false
+	}
+	a.resizeFailures[pool]++
+	return a.resizeFailures[pool] >= maxResizeFailures || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
 func (a *Actuator) announceResize(r plan.Resize) {

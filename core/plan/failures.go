@@ -57,7 +57,7 @@ func (p *pass) handleFailures() {
 // forgive ends a backoff once a machine made since the failure has started.
 func (p *pass) forgive(pl *pool) {
 	h := &pl.history
-	recovered := func(m *member) bool { return m.state == Ready && m.machine.Created.After(h.FailedAt) }
+	recovered := func(m *member) bool { return m.state == Ready && !m.lacksGPUs() && m.machine.Created.After(h.FailedAt) }
 	if h.Strikes > 0 && (p.now.Sub(h.FailedAt) >= forgiveAfter && !p.now.Before(h.Until) || slices.ContainsFunc(pl.members, recovered)) {
 		h.Strikes, h.FailedAt, h.Until, h.Reason = 0, time.Time{}, time.Time{}, ""
 	}

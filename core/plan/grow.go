@@ -70,6 +70,7 @@ func (p *pass) reportLeft(left expander.Request) {
 	switch {
 	case left.Pods[0].Node != "":
 		p.spareViolators(left)
+	case p.gathering && isHeadroom(left.Pods[0]):
 	case p.gathering:
 		p.plan.Deferred = appendUnplaced(p.plan.Deferred, left.Pods, "waits for the batching window to close")
 	case isHeadroom(left.Pods[0]):

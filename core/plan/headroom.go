@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,10 @@ import (
 const headroomNamespace = "(headroom)"
 
 func isHeadroom(pod *cluster.Pod) bool { return pod.Namespace == headroomNamespace }
+
+func (p *pass) isHeadroomSlot(slot string) bool {
+	return slices.ContainsFunc(p.headroom, func(g cluster.Group) bool { return g.Class.Slot == slot })
+}
 
 // headroomClasses makes pods of the spare room that the config asks for. They
 // exist only in the plan, and yield to every real pod.

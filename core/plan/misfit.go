@@ -18,6 +18,9 @@ type misfit struct {
 	Template string    `json:"template"`
 	Strikes  int       `json:"strikes"`
 	Until    time.Time `json:"until"`
+	// Node is the latest that did not suit. If such a pod runs there after all,
+	// the fault was a passing one.
+	Node string `json:"node,omitempty"`
 }
 
 // maxMisfitDoublings keeps the wait within the range of a duration.
@@ -26,7 +29,8 @@ const maxMisfitDoublings = 10
 // misfitsOf returns the slots for which the pool must not grow now.
 func (p *pass) misfitsOf(pl *pool) []string {
 	pl.history.Misfits = slices.DeleteFunc(slices.Clone(pl.history.Misfits), func(f misfit) bool {
-		return f.Template != pl.Fingerprint || p.now.Sub(f.Until) >= forgiveAfter
+		m := p.byNode[f.Node]
+		return m != nil && m.occupants(false)[f.Slot] > 0 || f.Template != pl.Fingerprint || p.now.Sub(f.Until) >= forgiveAfter
 	})
 	var slots []string
 	for _, f := range pl.history.Misfits {
@@ -63,7 +67,7 @@ func (p *pass) recordMisfit(m *member, slot string, verdict fit.Verdict) {
 	}
 	f := &pl.history.Misfits[i]
 	f.Until = p.now.Add(p.cfg.ScaleUp.Backoff.Max.Duration << min(f.Strikes, maxMisfitDoublings))
-	f.Strikes++
+	f.Strikes, f.Node = f.Strikes+1, m.node.Name
 	pl.offer.Misfits = append(pl.offer.Misfits, slot)
 	p.actions.Events = append(p.actions.Events, Event{pl.Object, true, EventNodeMisfit, fmt.Sprintf(
 		"pool %s: node %s does not suit the pods that it was bought for (%s); not growing for them until %s",

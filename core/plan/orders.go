@@ -14,7 +14,7 @@ import (
 // order is a node that we bought, from then until its pods have landed.
 type order struct {
 	Pool nodepools.ID `json:"pool"`
-	// Batch is the same for the nodes of one purchase.
+	// Batch is the same for the nodes of one purchase: its time, in Unix milliseconds.
 	Batch int64 `json:"batch"`
 	// Machine and Node are filled in as they appear.
 	Machine string `json:"machine,omitempty"`
@@ -41,6 +41,9 @@ type slot struct {
 	Count int    `json:"count"`
 }
 
+// placed is cut to the second, as the times of API objects are.
+func (o *order) placed() time.Time { return time.Unix(o.Batch/1000, 0) }
+
 func (o *order) holding() bool { return o.Hold && o.ReleasedAt.IsZero() }
 
 // held reports whether a member should carry the reserved taint now.
@@ -65,11 +68,16 @@ func (p *pass) matchOrders() {
 			byMachine[m.ref()] = m
 		}
 	}
+	// A machine may have started unseen, while no controller was running.
+	oldest := p.now.Add(time.Hour)
 	for _, o := range p.orders {
 		o.take(byMachine[MachineRef{o.Pool, o.Machine}])
+		if o.Machine == "" && o.placed().Before(oldest) {
+			oldest = o.placed()
+		}
 	}
 	for _, m := range p.members {
-		if m.order == nil && m.state == Booting {
+		if m.order == nil && (m.state == Booting || m.state == Ready && !m.machine.Created.Before(oldest)) {
 			unclaimed[m.pool.ID] = append(unclaimed[m.pool.ID], m)
 		}
 	}
@@ -126,7 +134,8 @@ func (m *member) slots() []slot {
 	return slots
 }
 
-// reservations returns the unfilled slots of some orders.
+// reservations returns the unfilled slots of some orders. Headroom has none,
+// since it yields to every real pod.
 func (p *pass) reservations(of func(*order) bool) []expander.Reservation {
 	var open []expander.Reservation
 	for _, o := range p.orders {
@@ -135,7 +144,7 @@ func (p *pass) reservations(of func(*order) bool) []expander.Reservation {
 		}
 		taken := o.member.occupants(true)
 		for _, s := range o.Slots {
-			if n := s.Count - taken[s.Slot]; n > 0 {
+			if n := s.Count - taken[s.Slot]; n > 0 && !p.isHeadroomSlot(s.Slot) {
 				open = append(open, expander.Reservation{Host: o.member.host, Slot: s.Slot, Count: n})
 			}
 		}

@@ -102,11 +102,19 @@ func capacityOf(node *cluster.Node) corev1.ResourceList {
 }
 
 // onceStarted returns what a booting node will be: what it shows so far, and
-// its template for the rest.
+// its template for the rest. One that we ordered is taken for its template until
+// it has started: only then is a difference learned, or noted as a misfit, and
+// before that it would just have us order the same again.
 func (p *pass) onceStarted(m *member) *cluster.Node {
 	template := m.pool.template
 	if m.node == nil {
 		return template
+	}
+	if m.order != nil && !m.machine.Outdated {
+		promised := *template.Node
+		promised.Name, promised.Labels = m.node.Name, overlay(m.node.Labels, template.Labels)
+		promised.Labels[corev1.LabelHostname] = cmp.Or(m.node.Labels[corev1.LabelHostname], m.node.Name)
+		return cluster.NewNode(&promised, template.AttachLimits).Holding(m.node.Groups)
 	}
 	node := *withoutMarks(m.node).Node
 	node.Labels = overlay(template.Labels, node.Labels)

@@ -183,7 +183,7 @@ func (p *pass) closeIfDone(o *order) {
 func (p *pass) countLanded(o *order) {
 	landed := o.member.occupants(false)
 	for _, s := range o.Slots {
-		if !slices.ContainsFunc(p.headroom, func(g cluster.Group) bool { return g.Class.Slot == s.Slot }) {
+		if !p.isHeadroomSlot(s.Slot) {
 			p.actions.Planned += s.Count
 			p.actions.Landed += min(s.Count, landed[s.Slot])
 		}

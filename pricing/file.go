@@ -136,7 +136,7 @@ func (f filePrice) addTo(sheet Sheet) (err error) {
 	}
 	price := Price{Hourly: f.Hourly, Origin: FromFile}
 	if f.Fetched != "" {
-		if price.Fetched, err = time.Parse(time.RFC3339, f.Fetched); err != nil {
+		if price.Fetched, err = time.Parse(time.RFC3339, strings.Replace(f.Fetched, " ", "T", 1)); err != nil {
 			return fmt.Errorf("fetched must be a time such as 2026-07-20T12:00:00Z, not %q", f.Fetched)
 		}
 	}

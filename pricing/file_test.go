@@ -52,7 +52,7 @@ func TestPriceFile(t *testing.T) {
 version: 1
 shapes: [{instanceType: g5g.xlarge, arch: arm64, cpu: 4, memoryMiB: 8192, gpus: 1}]
 prices:
-- {region: eu-west-1, instanceType: g5g.xlarge, os: linux, zone: eu-west-1a, spot: true, hourly: 0.15, fetched: 2026-07-20T12:00:00Z}
+- {region: eu-west-1, instanceType: g5g.xlarge, os: linux, zone: eu-west-1a, spot: true, hourly: 0.15, fetched: 2026-07-20 12:00:00Z}
 - {region: eu-west-1, instanceType: m5.large, os: windows, hourly: 0.199} # our own
 ---
 `,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,11 +35,16 @@ func TestRewrite(t *testing.T) {
 	sell("g6.xlarge", "x86_64", 4, 16384, "0.8048000000", standin.GPU{Manufacturer: "NVIDIA", Count: 1})
 	server.Set(account)
 	const want = "USD\ntype g6.xlarge amd64 4 16 1 0.8048\ntype m7g.large arm64 2 8 0 0.0816\ntype t3.nano amd64 2 0.5 0 0.0052\n"
-	for _, added := range [][]string{{"g6"}, nil} {
-		err = rewrite(t.Context(), path, added)
+	check := func(err error) {
+		t.Helper()
 		text, _ := os.ReadFile(path)
 		if card := string(text); err != nil || !strings.HasSuffix(card, want) || !strings.Contains(card, "\nregion us-east-1\n") || strings.Contains(card, "2020") {
 			t.Errorf("got error %v and the card\n%s", err, card)
 		}
 	}
+	target := exec.CommandContext(t.Context(), "make", "-C", "../../../..", "rate-card", "CARD="+path, "FAMILIES=g6")
+	target.Stderr = t.Output()
+	check(target.Run())
+	// The new card names its families for the next time.
+	check(rewrite(t.Context(), path, nil))
 }

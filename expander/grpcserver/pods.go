@@ -28,7 +28,7 @@ var (
 
 	// podMask has what tells a core/v1 Pod's size and architectures.
 	podMask = mask{
-		1: {within: mask{12: {key: "archscaler.io/architectures"}}}, // metadata.annotations
+		1: {within: mask{12: {key: arch.Annotation}}}, // metadata.annotations
 		2: {within: mask{ // spec
 			2:  containerMask,            // containers
 			7:  whole,                    // nodeSelector
@@ -113,6 +113,10 @@ func (k *podKinds) decode(opts arch.Options) ([]work, error) {
 	if k.malformed {
 		return nil, fmt.Errorf("read a pod: %w", errMalformed)
 	}
+	rules, err := arch.CompileRules(opts.Images.Rules)
+	if err != nil {
+		return nil, err
+	}
 	works := make([]work, len(k.masked))
 	for i, masked := range k.masked {
 		var pod corev1.Pod
@@ -120,15 +124,19 @@ func (k *podKinds) decode(opts arch.Options) ([]work, error) {
 			return nil, fmt.Errorf("read a pod: %w", err)
 		}
 		class := cluster.ClassOf(&pod)
-		works[i] = work{max(expander.Size(class.Requests), leastWork), architectures(class, opts.Assume)}
+		works[i] = work{max(expander.Size(class.Requests), leastWork), architectures(&pod, class, rules, opts.Assume)}
 	}
 	return works, nil
 }
 
 // architectures decides as the planner does with inspection off.
-func architectures(class *cluster.Class, assumed arch.Set) arch.Set {
+func architectures(pod *corev1.Pod, class *cluster.Class, rules arch.Rules, assumed arch.Set) arch.Set {
 	if class.Arch != 0 {
 		return class.Arch
+	}
+	byRule := func(image string) arch.Verdict { return arch.Verdict{Set: rules.Match(image)} }
+	if known := arch.QueryOf(pod).Decide(byRule).Set; known != 0 {
+		return known
 	}
 	for _, preferred := range class.PreferredNodes {
 		assumed |= preferred.Arch

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/archscaler/archscaler/arch"
 	"github.com/archscaler/archscaler/cluster"
@@ -29,6 +31,9 @@ import (
 	"github.com/archscaler/archscaler/nodepools"
 	"github.com/archscaler/archscaler/pricing"
 )
+
+// The certificate watcher complains of a logger that was never set.
+func init() { ctrllog.SetLogger(logr.Discard()) }
 
 type served struct {
 	address, certDir string
@@ -116,6 +121,9 @@ func TestBestOptions(t *testing.T) {
 			terms.Settings.Rules = []nodepools.Rule{{Name: regexp.MustCompile(name), Overrides: o}}
 		}
 	}
+	annotated := func(pod *corev1.Pod) {
+		pod.Annotations = map[string]string{"a": "b", arch.Annotation: "amd64,arm64", "z": "y"}
+	}
 	prefersARM := func(pod *corev1.Pod) {
 		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 1, Preference: archTerm("arm64")}},
@@ -132,7 +140,9 @@ func TestBestOptions(t *testing.T) {
 		"pods that allow it get the cheaper architecture": {either, nil, "arm"},
 		"unmarked pods keep to the assumed one":           {unmarked, nil, "amd"},
 		"both are assumed":                                {unmarked, func(terms *Terms) { terms.Arch.Assume = arch.Any }, "arm"},
+		"an annotation allows it":                         {offer(pods(6, annotated), "amd", "arm"), nil, "arm"},
 		"a preference allows it":                          {offer(pods(6, prefersARM), "amd", "arm"), nil, "arm"},
+		"a rule by image allows it":                       {unmarked, func(terms *Terms) { terms.Arch.Images.Rules = []arch.Rule{{Image: "w.*", Architectures: arch.Any}} }, "arm"},
 		"only the pods that run there count":              {offer(append(pods(4, portable), pods(2)...), "amd", "arm"), nil, "amd"},
 		"the assumed architecture is not offered":         {offer(pods(6), "arm"), nil, "arm"},
 		"pods that request nothing":                       {offer(pods(6, portable, idle), "amd", "arm"), nil, "arm"},

@@ -2,6 +2,11 @@
 SCENARIO ?= examples/services
 PACKAGES ?= ./...
 BENCH ?= .
+SCENARIOS ?= examples
+TENFOLD ?= services
+CHART ?= docs/compare.svg
+# Unlike abspath, this keeps a path with spaces in one piece.
+absolute = $(if $(1),$(if $(filter /%,$(firstword $(1))),,$(CURDIR)/)$(1))
 export KUBE_VERSION ARCHSCALER_TOOLS
 
 .PHONY: help build test lint bench demo bill bill-shrink control-plane
@@ -20,10 +25,16 @@ lint: ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' $(PACKAGES))) && test -z "$$unformatted" || \
 		{ echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet $(PACKAGES)
+	go vet -C benchmarks/peers ./...
 	dir=$$(hack/tools.sh golangci-lint) && "$$dir/golangci-lint" run $(PACKAGES)
 
 bench: ## Run the benchmarks that match BENCH
 	go test -run='^$$' -bench='$(BENCH)' -benchmem -timeout=60m $(TESTFLAGS) $(PACKAGES)
+
+.PHONY: compare
+compare: ## Plan the SCENARIOS with archscaler and with Karpenter, and draw the CHART
+	go run -C benchmarks/peers . -scenarios="$(call absolute,$(SCENARIOS))" -tenfold="$(TENFOLD)" \
+		-json="$(call absolute,$(JSON))" -chart="$(call absolute,$(CHART))"
 
 demo: ## Watch archscaler grow a test cluster, then shrink it
 	go run ./e2e/demo -progress -shrink -min-boot=3s -max-boot=6s -quiet=20s "$(SCENARIO)"

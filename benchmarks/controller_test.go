@@ -1,0 +1,136 @@
+package benchmarks
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/archscaler/archscaler/benchmarks/internal/synthetic"
+	"github.com/archscaler/archscaler/cluster"
+	"github.com/archscaler/archscaler/core/config"
+	"github.com/archscaler/archscaler/core/plan"
+	"github.com/archscaler/archscaler/nodepools/machineapi"
+)
+
+func large(nodes int) synthetic.Spec {
+	return synthetic.Spec{Pools: 100, Nodes: nodes, PodsPerNode: 30, Utilization: 0.85, Pending: 10 * nodes}
+}
+
+// BenchmarkLarge follows a controller on the largest cluster that Kubernetes
+// supports, and on a tenth of it.
+func BenchmarkLarge(b *testing.B) {
+	for _, nodes := range []int{500, 5_000} {
+		booting, full, settled := large(nodes), large(nodes), large(nodes)
+		full.Full, settled.Pending = true, 0
+		b.Run(fmt.Sprintf("nodes=%d/cold", nodes), func(b *testing.B) { measureCold(b, booting) })
+		for _, state := range []struct {
+			name string
+			spec synthetic.Spec
+		}{{"booting", booting}, {"full", full}, {"settled", settled}} {
+			b.Run(fmt.Sprintf("nodes=%d/%s", nodes, state.name), func(b *testing.B) { measureWarm(b, state.spec) })
+		}
+	}
+}
+
+// measureCold times all from the first object to the first purchase. The heap
+// is what the controller holds after it.
+func measureCold(b *testing.B, spec synthetic.Spec) {
+	before := liveHeap()
+	made := synthetic.New(spec)
+	b.ReportAllocs()
+	var c *controller
+	for b.Loop() {
+		c = newController(made)
+		c.pass()
+	}
+	b.ReportMetric(float64(liveHeap()-before)/(1<<20), "heap-MiB")
+	b.ReportMetric(c.plan.HourlyCost.After-c.plan.HourlyCost.Before, "USD/h")
+	b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// measureWarm times passes once the first purchase has been made. In a change,
+// a pod goes or comes back. An idle pass is one that a timer asks for.
+func measureWarm(b *testing.B, spec synthetic.Spec) {
+	made := synthetic.New(spec)
+	c := newController(made)
+	c.settle(b, made)
+	pods := []*corev1.Pod{made.Pods[len(made.Pods)/2], made.Pods[len(made.Pods)-1]}
+	b.Run("change", func(b *testing.B) {
+		b.ReportAllocs()
+		for i := 0; b.Loop(); i++ {
+			if pod := pods[i/2%2]; i%2 == 0 {
+				c.store.Delete(pod)
+			} else {
+				c.store.Put(pod)
+			}
+			c.pass()
+		}
+		b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
+	})
+	b.Run("idle", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			c.pass()
+		}
+	})
+}
+
+// controller makes passes as the real loop does, with no API server.
+type controller struct {
+	store   *cluster.Store
+	config  config.Config
+	now     time.Time
+	plan    *plan.Plan
+	actions plan.Actions
+	memory  plan.Memory
+}
+
+func newStore(made *synthetic.Cluster) *cluster.Store {
+	store := cluster.NewStore(machineapi.NewInventory())
+	for _, object := range made.Setting {
+		store.Put(object)
+	}
+	for _, pod := range made.Pods {
+		store.Put(pod)
+	}
+	store.MarkComplete()
+	return store
+}
+
+// newController has no batching window, so that every pass may buy.
+func newController(made *synthetic.Cluster) *controller {
+	c := &controller{store: newStore(made), config: config.Default(), now: synthetic.Now}
+	c.config.ScaleUp.BatchWindow.Quiet.Duration = 0
+	return c
+}
+
+func (c *controller) pass() {
+	c.now = c.now.Add(50 * time.Millisecond)
+	c.plan, c.actions, c.memory = plan.Step(c.store.Snapshot(), c.config, c.memory, c.now)
+}
+
+// settle makes passes and carries out their resizes, until one asks for none.
+func (c *controller) settle(tb testing.TB, made *synthetic.Cluster) {
+	for range 5 {
+		if c.pass(); len(c.actions.Resizes) == 0 {
+			return
+		}
+		for _, resize := range c.actions.Resizes {
+			for _, object := range made.Grow(resize.Pool.Name, resize.To) {
+				c.store.Put(object)
+			}
+			c.memory = c.memory.Resized(resize, c.now)
+		}
+	}
+	tb.Fatal("the controller keeps buying")
+}

@@ -30,8 +30,8 @@ func must(t testing.TB, err error) {
 }
 
 // newHandler knows the images "both" and "amd" by rule.
-func newHandler(t testing.TB, access image.Access, inspect bool) *Handler {
-	resolver, err := image.NewResolver(t.Context(), access)
+func newHandler(t testing.TB, inspect bool) *Handler {
+	resolver, err := image.NewResolver(t.Context(), image.Access{})
 	must(t, err)
 	options := arch.DefaultOptions()
 	options.Images.Inspect = inspect
@@ -117,7 +117,7 @@ func in(key, values string) string {
 }
 
 func TestNarrowing(t *testing.T) {
-	h := newHandler(t, image.Access{}, false)
+	h := newHandler(t, false)
 	for _, c := range []struct{ name, fields, image, want string }{
 		{"unmarked", "", "both", "(amd64,arm64) +arm"},
 		{"no toleration without arm64", "", "amd", "(amd64)"},
@@ -152,7 +152,7 @@ func TestNarrowing(t *testing.T) {
 }
 
 func TestASidecarThatIsAddedLaterNarrowsFurther(t *testing.T) {
-	h := newHandler(t, image.Access{}, false)
+	h := newHandler(t, false)
 	for _, sidecar := range []string{"amd", "unknown"} {
 		pod := admitted(t, h, podOf(t, "", "both"))
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Image: sidecar})
@@ -168,7 +168,7 @@ func TestWhichPodsAreGated(t *testing.T) {
 	private, _ := registry.Push("app:1", "linux/amd64", "linux/arm64")
 	registry.Protect("hunter2")
 	down.Intercept(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
-	h := newHandler(t, image.Access{}, true)
+	h := newHandler(t, true)
 	for name, afterwards := range map[string]string{public: "(amd64,arm64) +arm", private: Gate, down.Host + "/app:1": ""} {
 		pod := podOf(t, "", name)
 		if got := placement(admitted(t, h, pod)); got != Gate {
@@ -182,7 +182,7 @@ func TestWhichPodsAreGated(t *testing.T) {
 }
 
 func TestBadRequests(t *testing.T) {
-	h := newHandler(t, image.Access{}, false)
+	h := newHandler(t, false)
 	for _, body := range []string{"", "{}", "[", `{"request": {"name": "` + strings.Repeat("a", maxReviewSize) + `"}}`} {
 		if code := post(h, []byte(body)).Code; code != http.StatusBadRequest {
 			t.Errorf("%.20q: got status %d", body, code)
@@ -196,7 +196,7 @@ func TestBadRequests(t *testing.T) {
 
 // BenchmarkReview covers all from the request's bytes to those of the reply.
 func BenchmarkReview(b *testing.B) {
-	registry, h := testregistry.Start(b), newHandler(b, image.Access{}, true)
+	registry, h := testregistry.Start(b), newHandler(b, true)
 	app, _ := registry.Push("app:1", "linux/amd64", "linux/arm64")
 	sidecar, _ := registry.Push("sidecar:1", "linux/amd64", "linux/arm64")
 	pod := podOf(b, requiring(in("zone", "a, b")), app, sidecar)

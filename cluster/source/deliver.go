@@ -99,6 +99,9 @@ func admitObject(obj kinds.Object, policies *admit.Policies, census *replicas.Ce
 		if o.Status.Allocatable == nil {
 			o.Status.Allocatable = o.Status.Capacity
 		}
+		if !stored && len(o.Status.Conditions) == 0 { // written by hand, and meant to be running
+			o.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		}
 	case *corev1.PersistentVolumeClaim:
 		if o.Spec.VolumeName == "" {
 			policies.Claim(o)

@@ -11,6 +11,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -125,4 +126,64 @@ func (e *Env) describePools(out io.Writer) {
 			_, _ = fmt.Fprintf(out, "  machine %s: %s %s\n", m.Name, ptr.Deref(m.Status.Phase, ""), ptr.Deref(m.Status.ErrorMessage, ""))
 		}
 	}
+}
+
+// deleteAnnotation ranks a machine first when its pool shrinks.
+const deleteAnnotation = "machine.openshift.io/delete-machine"
+
+// PoolWrites returns a Fault's pattern for the writes to a pool, its size included.
+func (e *Env) PoolWrites(pool string) string { return `^(PUT|PATCH) .*/machinesets/` + pool + `\b` }
+
+// SetMinimum changes a pool's lower bound.
+func (e *Env) SetMinimum(pool string, n int) {
+	e.t.Helper()
+	set := e.MachineSet(pool)
+	e.Edit(set, func() { set.Annotations[boundsPrefix+"min-size"] = strconv.Itoa(n) })
+}
+
+// MachineBehind returns the machine of a node.
+func (e *Env) MachineBehind(node string) client.Object {
+	e.t.Helper()
+	var found *machinev1.Machine
+	e.Await("the machine of "+node, func() bool {
+		for _, m := range e.MachinesOf(e.PoolOf(node)) {
+			if m.Status.NodeRef != nil && m.Status.NodeRef.Name == node {
+				found = &m
+			}
+		}
+		return found != nil
+	})
+	return found
+}
+
+// AnnotateForDeletion ranks a node's machine first, as an administrator would.
+func (e *Env) AnnotateForDeletion(node string) {
+	e.t.Helper()
+	machine := e.MachineBehind(node)
+	e.Edit(machine, func() {
+		machine.SetAnnotations(labels.Merge(machine.GetAnnotations(), labels.Set{deleteAnnotation: "true"}))
+	})
+}
+
+// AnnotatedForDeletion returns the nodes whose machines are ranked first by an annotation.
+func (e *Env) AnnotatedForDeletion(pool string) (nodes []string) {
+	e.t.Helper()
+	for _, m := range e.MachinesOf(pool) {
+		if m.Annotations[deleteAnnotation] != "" && m.Status.NodeRef != nil {
+			nodes = append(nodes, m.Status.NodeRef.Name)
+		}
+	}
+	return nodes
+}
+
+// LoseInstance ends a node's instance, and waits until its machine shows that.
+func (e *Env) LoseInstance(node string) {
+	e.t.Helper()
+	machine := &machinev1.Machine{}
+	key := client.ObjectKeyFromObject(e.MachineBehind(node))
+	e.Cloud.Terminate(node)
+	e.Await("the machine of "+node+" to fail", func() bool {
+		e.Must(e.Client.Get(e.t.Context(), key, machine))
+		return ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed
+	})
 }

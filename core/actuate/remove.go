@@ -49,6 +49,9 @@ func (r *removals) busy(pool nodepools.ID) bool {
 }
 
 func (a *Actuator) remove(ctx context.Context, actions plan.Actions) {
+	for _, d := range actions.Removed {
+		a.announceRemoval(d)
+	}
 	r := &a.removals
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -130,18 +133,27 @@ func (a *Actuator) work(ctx context.Context, j *job) (removed []plan.Deletion, e
 		return nil, err
 	}
 	for _, d := range removed {
-		a.announceRemoval(d)
+		if d.Node == nil {
+			a.log.Info("removed a machine that brought no node", "pool", d.Pool, "machine", d.Name)
+		}
 	}
 	return removed, err
 }
 
-// lastCheck asks the API server itself, not a cache, whether the node is drained.
+// lastCheck asks the API server itself, not a cache, whether the node is closed and drained.
 func (a *Actuator) lastCheck(ctx context.Context, d plan.Deletion) error {
 	if d.Node == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	node, err := a.kube.CoreV1().Nodes().Get(ctx, d.Node.Name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("read node %s: %w", d.Node.Name, err)
+	}
+	if plan.MarksOf(node).DrainingSince == 0 || !node.Spec.Unschedulable {
+		return fmt.Errorf("node %s has been opened again", d.Node.Name)
+	}
 	onNode := fields.OneTermEqualSelector("spec.nodeName", d.Node.Name).String()
 	pods, err := a.kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: onNode})
 	if err != nil {
@@ -163,10 +175,6 @@ func mayGoDown(pod *corev1.Pod, staying []*cluster.Pod) bool {
 }
 
 func (a *Actuator) announceRemoval(d plan.Deletion) {
-	if d.Node == nil {
-		a.log.Info("removed a machine that brought no node", "pool", d.Pool, "machine", d.Name)
-		return
-	}
 	a.tally.Removed(d.Reason)
 	a.log.Info("removed a node", "node", d.Node.Name, "pool", d.Pool, "machine", d.Name, "reason", d.Reason)
 	node := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: d.Node.Name, UID: d.Node.UID}

@@ -18,6 +18,9 @@ type Actions struct {
 	Marks       []Marking
 	Evictions   []Evict
 	Deletions   []Deletion
+	// Removed lists the deletions of drained nodes that have now taken effect,
+	// whether or not the reply to them came.
+	Removed []Deletion
 	// Keep lists machines whose unfinished removal is called off.
 	Keep []MachineRef
 	// Settle lists the pools on which a removal has left something to put back.

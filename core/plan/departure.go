@@ -77,7 +77,8 @@ func (p *pass) movers(m *member) []expander.Request {
 		}
 		pods := group.Pods
 		if group.Class.Terminating {
-			pods = slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return !p.evictor.owed(pod) })
+			// One that is stuck gets no successor, and so no new node, while its own stays.
+			pods = slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return p.lingers(pod) || !p.evictor.owed(pod) })
 		}
 		if len(pods) > 0 {
 			requests = append(requests, expander.Request{Demand: p.expander.DemandToMove(group.Class, m.host), Pods: pods})
@@ -149,6 +150,11 @@ func (p *pass) noPlace(left []expander.Request) Stay {
 // resumeDepartures goes on with the drains and replacements of earlier steps,
 // and calls off those that could not be begun now.
 func (p *pass) resumeDepartures() {
+	for _, m := range p.members {
+		if m.node != nil && m.state == Deleting { // it counts towards no minimum
+			p.totals.Count(m.node.Labels, capacityOf(m.node), -1)
+		}
+	}
 	for _, r := range p.memory.lasting.Replacements {
 		d := &departure{reason: Replaced, batch: r.Batch}
 		for _, name := range r.Nodes {
@@ -204,16 +210,41 @@ func (p *pass) whyNotResume(d *departure) Stay {
 		if stay := p.whyUndrainable(m); stay.Reason != "" {
 			return stay
 		}
-		marks := MarksOf(m.node.Node)
-		limit := p.cfg.ScaleDown.MaxDrainTime.Duration
-		if marks.draining() && len(m.evictees()) > 0 && p.elapsed(time.Unix(marks.DrainingSince, 0), limit) {
-			return Stay{StayPodBlocks, fmt.Sprintf("%s could not be evicted within %s", m.evictees()[0], limit)}
+		if stay := p.whyStuck(m); stay.Reason != "" {
+			return stay
 		}
 		if d.reason == Unready && m.state == Ready {
 			return Stay{StayBusy, "it is Ready again"}
 		}
+		if d.reason == Replaced {
+			if stay := p.singleReplicaOn(m); stay.Reason != "" {
+				return stay
+			}
+		}
 	}
 	return p.belowMinimum(d.members)
+}
+
+// whyStuck returns why a drain that has begun will not end.
+func (p *pass) whyStuck(m *member) Stay {
+	marks := MarksOf(m.node.Node)
+	if !marks.draining() {
+		return Stay{}
+	}
+	if !m.node.Spec.Unschedulable {
+		return Stay{StayMaintenance, "someone else has uncordoned it"}
+	}
+	closed, limit := time.Unix(marks.DrainingSince, 0), p.cfg.ScaleDown.MaxDrainTime.Duration
+	for _, pod := range m.evictees() {
+		switch {
+		case !pod.Created.Before(closed.Add(closingTime)):
+			// Its successors would do the same, and be evicted in turn.
+			return Stay{StayPodBlocks, pod.String() + " has come to the node although it is closed"}
+		case p.elapsed(closed, limit):
+			return Stay{StayPodBlocks, fmt.Sprintf("%s could not be evicted within %s", pod, limit)}
+		}
+	}
+	return Stay{}
 }
 
 func (p *pass) callOff(d *departure, stay Stay) {

@@ -49,7 +49,7 @@ func (p *pass) startDepartures() {
 	}
 	mayStart := !p.coolingDown() && !p.gathering && len(p.purchases) == 0
 	for _, d := range p.departures {
-		if !d.resumed && mayStart && p.due(d) && committed < limit {
+		if !d.resumed && mayStart && p.due(d) && committed < limit && !p.wouldStall(d) {
 			d.starts, committed = true, committed+len(d.members)
 		}
 		if d.underWay() && p.hasItsNodes(d) {
@@ -82,6 +82,14 @@ func (p *pass) due(d *departure) bool {
 	return due
 }
 
+// wouldStall reports whether a drain would only wait, with its node closed, for
+// some workload to get a second Ready replica.
+func (p *pass) wouldStall(d *departure) bool {
+	return slices.ContainsFunc(evicteesOf(d.members), func(pod *cluster.Pod) bool {
+		return !p.expendable(pod.Class) && p.evictor.lastReady(pod)
+	})
+}
+
 // hasItsNodes reports whether all that was bought for a departure is Ready.
 func (p *pass) hasItsNodes(d *departure) bool {
 	return len(d.bought) == 0 && !slices.ContainsFunc(p.orders, func(o *order) bool {
@@ -105,6 +113,7 @@ func (p *pass) closeMembers(d *departure, most int) int {
 
 // drain evicts the next pods, and removes the nodes that none is left on.
 func (p *pass) drain() {
+	p.noticeRemovals()
 	drainedSince := map[string]time.Time{}
 	var open []*member
 	for _, d := range p.departures {
@@ -130,11 +139,22 @@ func (p *pass) drain() {
 	p.keepTheRest()
 }
 
+func (p *pass) noticeRemovals() {
+	for _, d := range p.memory.passing.deleting {
+		if m := p.byNode[d.Node.Name]; m != nil && m.state == Deleting || p.snapshot.Node(d.Node.Name) == nil {
+			p.actions.Removed = append(p.actions.Removed, d)
+		}
+	}
+	p.memory.passing.deleting = nil
+}
+
 // drained goes by what is bound to the node, never by name: a StatefulSet's pod
 // that is back on another node has left.
 func (p *pass) drained(m *member) bool {
 	for pod := range cluster.Pods(m.node.Groups) {
-		if !pod.Class.Daemon && !p.lingers(pod) {
+		// No kubelet is left on an unready node to confirm that a pod has stopped.
+		over := p.lingers(pod) || m.state == NotReady && pod.Terminating() && p.now.After(pod.Deadline)
+		if !pod.Class.Daemon && !over {
 			return false
 		}
 	}
@@ -160,11 +180,12 @@ func (p *pass) delete(m *member) {
 		}
 	}
 	p.actions.Deletions = append(p.actions.Deletions, deletion)
+	p.memory.passing.deleting = append(p.memory.passing.deleting, deletion)
 	m.pool.lowered()
 }
 
 func (p *pass) eviction(pod *cluster.Pod, reason string) Evict {
-	return Evict{pod, min(pod.GracePeriod, time.Duration(p.cfg.MaxPodGracePeriod)*time.Second), reason}
+	return Evict{pod, min(pod.GracePeriod, p.maxGrace()), reason}
 }
 
 // keepTheRest undoes the unfinished removals that this step does not ask for again.

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/archscaler/archscaler/cluster"
@@ -70,6 +72,11 @@ func (e *evictor) wanted(pod *cluster.Pod) int {
 // single reports whether moving the pod is an outage of its workload.
 func (e *evictor) single(pod *cluster.Pod) bool { return e.wanted(pod) <= 1 }
 
+// lastReady reports whether the pod's workload is meant to have other replicas, and none is Ready.
+func (e *evictor) lastReady(pod *cluster.Pod) bool {
+	return pod.Ready && e.familyOf(pod).ready <= 1 && !e.single(pod)
+}
+
 // owed reports whether a terminating pod's successor has yet to be created.
 func (e *evictor) owed(pod *cluster.Pod) bool {
 	return e.familyOf(pod).pods < e.snapshot.Replicas[pod.Workload]
@@ -84,11 +91,27 @@ func (p *pass) lingers(pod *cluster.Pod) bool {
 	return pod.Terminating() && p.now.Sub(pod.Deadline) > terminationSlack
 }
 
+// maxGrace is never zero, which would delete a pod without waiting for it to stop.
+func (p *pass) maxGrace() time.Duration {
+	return time.Duration(max(p.cfg.MaxPodGracePeriod, 1)) * time.Second
+}
+
+// takesLong reports whether a terminating pod has more time left than a drain grants.
+func (p *pass) takesLong(pod *cluster.Pod) bool {
+	return pod.Deadline.Sub(p.now)-terminationSlack > p.maxGrace()
+}
+
 // blocker returns why some pod keeps its node from being drained, if one does.
 func (e *evictor) blocker(node *cluster.Node) Stay {
 	for _, group := range node.Groups {
 		class := group.Class
-		if class.Daemon || class.Terminating {
+		if class.Daemon {
+			continue
+		}
+		if class.Terminating {
+			if i := slices.IndexFunc(group.Pods, e.takesLong); i >= 0 {
+				return Stay{StayPodBlocks, group.Pods[i].String() + " is shutting down, and has long to do so"}
+			}
 			continue
 		}
 		if budgets := e.budgetsOf(class); len(budgets) > 1 {
@@ -131,8 +154,17 @@ func (e *evictor) whyImmovable(pod *cluster.Pod) string {
 		return "is annotated as not safe to evict"
 	case pod.LocalData && e.cfg.SkipNodesWithLocalStorage:
 		return "keeps data on its node"
+	case ignoresClosing(pod.Class):
+		return "tolerates the taints that close a node, so it could come straight back"
 	}
 	return ""
+}
+
+func ignoresClosing(class *cluster.Class) bool {
+	tolerates := func(key string) bool {
+		return class.Tolerations.Tolerate(corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return tolerates(corev1.TaintNodeUnschedulable) && tolerates(DeletionTaint)
 }
 
 func replicating(kind string) bool {

@@ -87,7 +87,7 @@ func (p *pass) whyUndrainable(m *member) Stay {
 	}
 	for _, group := range m.node.Groups {
 		class := group.Class
-		if class.Daemon || class.Terminating || class.Selection.Arch != 0 || m.state == NotReady {
+		if class.Daemon || class.Terminating || p.expendable(class) || class.Selection.Arch != 0 || m.state == NotReady {
 			continue
 		}
 		if p.evictor.mayStray(p.expander.DemandToMove(class, m.host)) {

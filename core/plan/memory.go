@@ -47,6 +47,8 @@ type lasting struct {
 type passing struct {
 	unneededSince map[string]time.Time
 	drainedSince  map[string]time.Time
+	// deleting holds the deletions of drained nodes that the last step asked for.
+	deleting []Deletion
 	// evicting holds the pods whose eviction was asked for a moment ago.
 	evicting map[types.UID]time.Time
 	lastWave time.Time

@@ -21,6 +21,7 @@ type candidate struct {
 // shrink plans the removal of unready and empty nodes, then of underused ones,
 // dearest first, and last the replacement of any by a cheaper mix.
 func (p *pass) shrink() {
+	p.evictor.molds = nil // growth may have brought a new architecture
 	var candidates []candidate
 	for _, m := range p.members {
 		if m.departure != nil || m.stay.Reason != "" || !m.billed() {
@@ -145,8 +146,11 @@ func (p *pass) unneededSince(m *member) time.Time {
 	if since, known := p.memory.passing.unneededSince[m.node.Name]; known {
 		return since
 	}
-	if marks := MarksOf(m.node.Node); marks.CandidateSince != 0 && p.memory.passing.unneededSince == nil {
-		return time.Unix(marks.CandidateSince, 0)
+	if p.memory.passing.unneededSince == nil {
+		marks := MarksOf(m.node.Node)
+		if since := cmp.Or(marks.CandidateSince, marks.DrainingSince); since != 0 {
+			return time.Unix(since, 0)
+		}
 	}
 	return time.Time{}
 }

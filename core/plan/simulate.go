@@ -82,7 +82,7 @@ func (p *pass) sites() []site {
 
 func (p *pass) worth(m *member) float64 {
 	if !p.unneededSince(m).IsZero() {
-		return 0
+		return -0.5 // after even an empty node that stays, but before a booting one
 	}
 	return expander.Size(m.node.Requested) / max(m.price.Hourly, 1e-6)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -62,7 +63,10 @@ func (p *pass) findViolations(q *queue) {
 			requests = append(requests, expander.Request{Demand: v.demand, Pods: []*cluster.Pod{v.pod}})
 		}
 	}
-	q.due = append(q.due, mergeRequests(requests)...)
+	for _, request := range mergeRequests(requests) {
+		f.closeDisliked(request.Demand.Class())
+		q.due = append(q.due, request)
+	}
 }
 
 type finder struct {
@@ -87,25 +91,74 @@ func (f *finder) withinLimits(pod *cluster.Pod) bool {
 }
 
 func (f *finder) search(m *member) {
-	taints := slices.DeleteFunc(slices.Clone(m.node.Spec.Taints), func(t corev1.Taint) bool { return !f.counts(t) })
-	if len(taints) == 0 {
+	if !slices.ContainsFunc(m.node.Spec.Taints, f.counts) {
 		return
 	}
 	for _, group := range m.node.Groups {
 		class := group.Class
-		i := slices.IndexFunc(taints, func(t corev1.Taint) bool { return !class.Tolerations.Tolerate(t) })
-		if i < 0 || class.Terminating || len(f.evictor.budgetsOf(class)) > 1 {
-			continue
+		// A daemon's controller would put it back despite a mere preference.
+		violates := f.violates(class, m.node, corev1.TaintEffectNoSchedule) ||
+			!class.Daemon && f.violates(class, m.node, corev1.TaintEffectPreferNoSchedule)
+		if violates && !class.Terminating && len(f.evictor.budgetsOf(class)) <= 1 {
+			f.searchGroup(m, group)
 		}
-		demand := f.expander.DemandToMove(class, m.host)
-		for _, pod := range group.Pods {
-			returns := pod.Owner.Kind != "" && !class.Daemon
-			if f.selects(pod) && !f.protected(pod) && !(returns && f.unplaceable(demand)) && f.admit(pod) {
-				f.violations = append(f.violations, violation{pod, m, returns, demand})
-				if taints[i].Effect == corev1.TaintEffectPreferNoSchedule {
-					f.sim.Close(m.host) // or it would count as its own new place
-				}
-			}
+	}
+}
+
+func (f *finder) searchGroup(m *member, group cluster.Group) {
+	demand := f.expander.DemandToMove(group.Class, m.host)
+	pods := slices.DeleteFunc(slices.Clone(group.Pods), func(pod *cluster.Pod) bool { return !f.selects(pod) || f.protected(pod) })
+	// Pods that must stay take no share of the limits, or no other would get its turn.
+	if i := slices.IndexFunc(pods, returns); i >= 0 {
+		if why := f.whyNowhere(pods[i], demand, m); why != "" {
+			f.warnOfViolator(pods[i], why)
+			pods = slices.DeleteFunc(pods, returns)
+		}
+	}
+	for _, pod := range pods {
+		if f.admit(pod) {
+			f.violations = append(f.violations, violation{pod, m, returns(pod), demand})
+		}
+	}
+}
+
+func returns(pod *cluster.Pod) bool { return pod.Owner.Kind != "" && !pod.Class.Daemon }
+
+func (f *finder) violates(class *cluster.Class, node *cluster.Node, effect corev1.TaintEffect) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Effect == effect && f.counts(t) && !class.Tolerations.Tolerate(t)
+	})
+}
+
+// whyNowhere returns why we cannot vouch for a place for the pod's successor.
+func (f *finder) whyNowhere(pod *cluster.Pod, d fit.Demand, from *member) string {
+	if obstacle := cmp.Or(pod.Class.Unmodelled, pod.Class.Volumes.Unresolved); obstacle != "" {
+		return obstacle
+	}
+	if f.evictor.mayStray(d) {
+		return "it states no architecture, and a node of another could take it"
+	}
+	defer f.expander.Rollback(f.expander.Mark())
+	f.sim.Take(d, from.host, 1)
+	f.closeDisliked(pod.Class)
+	outcome := f.expander.Place([]expander.Request{{Demand: d, Pods: []*cluster.Pod{pod}}}, expander.Terms{Buy: expander.AnyOffer, Rough: true})
+	switch {
+	case len(outcome.Left) > 0:
+		return f.expander.Reason(d)
+	case f.violates(pod.Class, f.sim.Node(outcome.Placed[0].Host), corev1.TaintEffectPreferNoSchedule):
+		return "a new node would be tainted too"
+	}
+	return ""
+}
+
+// closeDisliked closes the nodes that admit the pods, but from which they would be evicted again.
+func (f *finder) closeDisliked(class *cluster.Class) {
+	if !f.cfg.Descheduler.RemovePodsViolatingNodeTaints.IncludePreferNoSchedule {
+		return
+	}
+	for h := range fit.Host(f.sim.Hosts()) {
+		if f.violates(class, f.sim.Node(h), corev1.TaintEffectPreferNoSchedule) {
+			f.sim.Close(h)
 		}
 	}
 }
@@ -145,11 +198,6 @@ func (f *finder) protected(pod *cluster.Pod) bool {
 		options.MinPodAge.Duration > 0 && !f.elapsed(pod.Created, options.MinPodAge.Duration)
 }
 
-// unplaceable reports whether we cannot vouch for where a successor would run.
-func (f *finder) unplaceable(d fit.Demand) bool {
-	return d.Class().Unmodelled != "" || d.Class().Volumes.Unresolved != "" || f.evictor.mayStray(d)
-}
-
 // admit takes a pod's share of the limits and of its budget.
 func (f *finder) admit(pod *cluster.Pod) bool {
 	if f.asked(pod) {
@@ -179,9 +227,12 @@ func (p *pass) spareViolators(left expander.Request) {
 		return spared
 	})
 	if !p.gathering {
-		p.warn("%s does not tolerate its node %s, but stays for want of another place: %s",
-			left.Pods[0], left.Pods[0].Node, p.expander.Reason(left.Demand))
+		p.warnOfViolator(left.Pods[0], p.expander.Reason(left.Demand))
 	}
+}
+
+func (p *pass) warnOfViolator(pod *cluster.Pod, why string) {
+	p.warn("%s does not tolerate its node %s, but stays for want of another place: %s", pod, pod.Node, why)
 }
 
 func (p *pass) violators() []leaver {

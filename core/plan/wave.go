@@ -177,7 +177,8 @@ func (w *wave) mayLeave(l leaver) bool {
 	if b := e.charged(pod); b != nil && b.spent >= b.Disruptions {
 		return false
 	}
-	return !pod.Ready || l.to == noHost || e.familyOf(pod).ready > 1 || e.single(pod)
+	// A pod is listed twice if it was planned for a node that goes too.
+	return !w.asked(pod) && (l.to == noHost || !e.lastReady(pod))
 }
 
 // evict adds a pod to the wave, unless that could leave some pod without room.

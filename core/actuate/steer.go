@@ -34,8 +34,14 @@ func (a *Actuator) nominate(ctx context.Context, all []plan.Nomination) bool {
 		}
 	}
 	ok := a.inParallel(ctx, "nominate", len(due), func(ctx context.Context, i int) error { return a.nominateOne(ctx, due[i]) })
+	cleared := 0
 	for _, n := range due {
-		a.nominated[n.Pod.UID] = nomination{n.Node, time.Now()}
+		if a.nominated[n.Pod.UID] = (nomination{n.Node, time.Now()}); n.Node == "" {
+			cleared++
+		}
+	}
+	if len(due) > 0 {
+		a.log.Info("wrote nominations", "set", len(due)-cleared, "cleared", cleared)
 	}
 	return ok
 }
@@ -58,6 +64,15 @@ func (a *Actuator) nominateOne(ctx context.Context, n plan.Nomination) error {
 }
 
 func (a *Actuator) mark(ctx context.Context, markings []plan.Marking) bool {
+	released := 0
+	for _, m := range markings {
+		if m.HeldSince == 0 && plan.MarksOf(m.Node).HeldSince != 0 {
+			released++
+		}
+	}
+	if released > 0 {
+		defer a.log.Info("released held nodes", "nodes", released)
+	}
 	return a.inParallel(ctx, "taint", len(markings), func(ctx context.Context, i int) error {
 		if err := a.markOne(ctx, markings[i]); err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("node %s: %w", markings[i].Node.Name, err)

@@ -32,13 +32,14 @@ func (v Verdict) String() string {
 
 // Check gives the verdict on one more pod on a host.
 func (s *Sim) Check(d Demand, h Host) Verdict {
-	if v := s.checkHost(d, h); v != Fits {
+	if v := s.CheckHost(d, h); v != Fits {
 		return v
 	}
 	return d.checkAll(d.domainChecks, s.hosts[h].Mold, h)
 }
 
-func (s *Sim) checkHost(d Demand, h Host) Verdict {
+// CheckHost is Check without the rules that span hosts, such as zone spread.
+func (s *Sim) CheckHost(d Demand, h Host) Verdict {
 	host := &s.hosts[h]
 	if v := d.Suits(host.Mold); v != Fits {
 		return v

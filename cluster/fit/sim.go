@@ -174,7 +174,7 @@ func (s *Sim) Next(d Demand, from Host) (Host, bool) {
 // NextIgnoringDomains is Next without the rules that span hosts, such as zone
 // spread, whose verdict changes as pods are placed elsewhere.
 func (s *Sim) NextIgnoringDomains(d Demand, from Host) (Host, bool) {
-	return s.next(d, from, func(h Host) bool { return s.checkHost(d, h) == Fits })
+	return s.next(d, from, func(h Host) bool { return s.CheckHost(d, h) == Fits })
 }
 
 func (s *Sim) next(d Demand, from Host, fits func(Host) bool) (Host, bool) {

@@ -1,6 +1,9 @@
 package fit
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // This file lets a planner share pods out among zones, or the domains of any
 // other key but the hostname, before it knows which nodes it will add there.
@@ -10,6 +13,19 @@ import "slices"
 func (d Demand) Zonal() bool {
 	return slices.ContainsFunc(d.domainChecks, func(c check) bool { return d.applies(c.soft) }) ||
 		slices.ContainsFunc(d.feeds, func(c *counter) bool { return c.key != hostKey })
+}
+
+// MaxNominees returns how many such pods may be nominated to one node. The
+// scheduler counts a node's nominees into its zone before it tries a pod there,
+// so more than the skew would keep each other out.
+func (d Demand) MaxNominees() int {
+	most := math.MaxInt
+	for _, c := range d.domainChecks {
+		if c.verdict == Spread && c.soft == 0 && c.self == 1 {
+			most = min(most, int(c.maxSkew))
+		}
+	}
+	return most
 }
 
 // SameDomains reports whether two nodes are alike in all the domains that

@@ -43,7 +43,7 @@ func (p *pass) grow(q queue) {
 	p.warnOfStrays(q.due)
 
 	terms := expander.Terms{Buy: expander.AnyOffer}
-	if p.gathering {
+	if p.gathering = p.gathering || p.live && slices.ContainsFunc(p.orders, p.landing); p.gathering {
 		terms.Buy = nil
 	}
 	outcome := p.expander.Place(q.due, terms)

@@ -21,8 +21,10 @@ const (
 	quietTime = time.Second
 	// nominationTime bounds the tries to make all nominations stick.
 	nominationTime = 8 * time.Second
-	// landingTime covers the scheduler's longest backoff, and its binding.
-	landingTime = 30 * time.Second
+	// landingTime covers the scheduler's longest backoff. It starts again while
+	// pods are being bound, up to maxLandingTime.
+	landingTime    = 20 * time.Second
+	maxLandingTime = 5 * time.Minute
 )
 
 func (p *pass) steer() {
@@ -110,7 +112,7 @@ func (p *pass) steerBatch(held []*order) {
 	for _, o := range ready {
 		o.NominatedAt = cmp.Or(o.NominatedAt, p.now)
 		since = slices.MinFunc([]time.Time{since, o.NominatedAt}, time.Time.Compare)
-		intact = intact && !slices.ContainsFunc(o.member.awaited(), func(pod *cluster.Pod) bool { return pod.Nominated != o.Node })
+		intact = intact && !slices.ContainsFunc(o.toNominate(), func(pod *cluster.Pod) bool { return pod.Nominated != o.Node })
 	}
 	p.wakeAt(p.now.Add(busyInterval))
 	if intact || p.elapsed(since, nominationTime) || p.elapsed(first, maxHold) {
@@ -143,7 +145,7 @@ func (p *pass) nominate() {
 		if o.NominatedAt.IsZero() || p.landingOver(o) {
 			continue
 		}
-		for _, pod := range o.member.awaited() {
+		for _, pod := range o.toNominate() {
 			switch {
 			case pod.Nominated == o.Node:
 				wanted[pod] = true
@@ -162,8 +164,35 @@ func (p *pass) nominate() {
 	}
 }
 
+// toNominate returns the pods that should carry the node's name. Those that do
+// already come first among its guests.
+func (o *order) toNominate() []*cluster.Pod {
+	var pods []*cluster.Pod
+	counts := map[*cluster.Class]int{}
+	for _, guest := range o.member.guests {
+		for _, pod := range guest.Pods {
+			if counts[pod.Class]++; pod.Node == "" && !isHeadroom(pod) && counts[pod.Class] <= guest.Demand.MaxNominees() {
+				pods = append(pods, pod)
+			}
+		}
+	}
+	return pods
+}
+
+// lastLanding is when the scheduler was last seen at work since an order's release.
+func (p *pass) lastLanding(o *order) time.Time {
+	return slices.MaxFunc([]time.Time{o.ReleasedAt, p.memory.passing.window.shrank}, time.Time.Compare)
+}
+
+// landing reports whether the scheduler is still filling an order's node. Until
+// it has, it is not known which pods are stranded, and a purchase would be piecemeal.
+func (p *pass) landing(o *order) bool {
+	return o.Hold && !o.ReleasedAt.IsZero() && o.alive() && !p.replaces(o) && len(o.member.awaited()) > 0 &&
+		!p.elapsed(p.lastLanding(o), 3*quietTime) && !p.elapsed(o.ReleasedAt, landingTime)
+}
+
 func (p *pass) landingOver(o *order) bool {
-	return !o.ReleasedAt.IsZero() && p.elapsed(o.ReleasedAt, landingTime)
+	return !o.ReleasedAt.IsZero() && (p.elapsed(p.lastLanding(o), landingTime) || p.elapsed(o.ReleasedAt, maxLandingTime))
 }
 
 // closeIfDone forgets an order. It is the record that a nomination is ours, so

@@ -146,12 +146,15 @@ func (p *pass) pin(pod *cluster.Pod, h fit.Host, d fit.Demand) {
 // fit. The others are planned again.
 func (t *triager) pinNominees(q *queue) {
 	left := t.nominees
+	for _, pod := range left {
+		t.waiting.add(pod)
+	}
 	// A spread lets pods in only zone by zone, so go round until none moves.
 	for before := len(left) + 1; len(left) < before; {
 		before = len(left)
 		left = slices.DeleteFunc(left, func(pod *cluster.Pod) bool {
 			o, d := t.ordered[pod.Nominated], t.sim.Demand(pod.Class)
-			if !o.alive() || t.sim.Check(d, o.member.host) != fit.Fits {
+			if !o.alive() || t.verdictOnNominee(d, o) != fit.Fits {
 				return false
 			}
 			t.pin(pod, o.member.host, d)
@@ -161,9 +164,15 @@ func (t *triager) pinNominees(q *queue) {
 	for _, group := range cluster.GroupPods(left) {
 		q.due = append(q.due, expander.Request{Demand: t.expander.Demand(group.Class), Pods: group.Pods})
 	}
-	for _, pod := range left {
-		t.waiting.add(pod)
+}
+
+// verdictOnNominee leaves out zone rules, which only hold for a batch as a whole,
+// until the scheduler has had its go.
+func (t *triager) verdictOnNominee(d fit.Demand, o *order) fit.Verdict {
+	if o.ReleasedAt.IsZero() || !t.elapsed(t.lastLanding(o), 2*quietTime) {
+		return t.sim.CheckHost(d, o.member.host)
 	}
+	return t.sim.Check(d, o.member.host)
 }
 
 // crowd sums up the unschedulable pods, so that a change among them shows.
@@ -181,14 +190,17 @@ func (c *crowd) add(pod *cluster.Pod) {
 
 // window is the time in which pods are gathered for one purchase.
 type window struct {
-	crowd           crowd
-	opened, changed time.Time
+	crowd                   crowd
+	opened, changed, shrank time.Time
 }
 
 // gather reports whether buying should wait, because pods are still arriving or
 // the scheduler is still binding them.
 func (p *pass) gather(waiting crowd) bool {
 	w, limits := &p.memory.passing.window, p.cfg.ScaleUp.BatchWindow
+	if waiting.count < w.crowd.count {
+		w.shrank = p.now
+	}
 	if waiting != w.crowd {
 		w.crowd, w.opened, w.changed = waiting, cmp.Or(w.opened, p.now), p.now
 	}

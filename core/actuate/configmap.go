@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,11 +13,15 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
+// rewriteAfter is how soon a ConfigMap that someone deleted or edited is put right.
+const rewriteAfter = time.Minute
+
 // ConfigMap is one that only we write.
 type ConfigMap struct {
-	client corev1client.ConfigMapInterface
-	ref    *corev1ac.ConfigMapApplyConfiguration
-	saved  map[string]string
+	client  corev1client.ConfigMapInterface
+	ref     *corev1ac.ConfigMapApplyConfiguration
+	saved   map[string]string
+	savedAt time.Time
 }
 
 // ConfigMap returns the ConfigMap of this name, which need not exist.
@@ -36,13 +41,13 @@ func (c *ConfigMap) Load(ctx context.Context) (*corev1.ConfigMap, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read ConfigMap %s: %w", *c.ref.Name, err)
 	}
-	c.saved = stored.Data
+	c.saved, c.savedAt = stored.Data, time.Now()
 	return stored, nil
 }
 
-// Save writes the data, unless it is what was saved last.
+// Save writes the data, unless it was saved just lately.
 func (c *ConfigMap) Save(ctx context.Context, data map[string]string) error {
-	if maps.Equal(data, c.saved) {
+	if maps.Equal(data, c.saved) && time.Since(c.savedAt) < rewriteAfter {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -51,6 +56,6 @@ func (c *ConfigMap) Save(ctx context.Context, data map[string]string) error {
 	if _, err := c.client.Apply(ctx, c.ref, metav1.ApplyOptions{FieldManager: "archscaler", Force: true}); err != nil {
 		return fmt.Errorf("write ConfigMap %s: %w", *c.ref.Name, err)
 	}
-	c.saved = data
+	c.saved, c.savedAt = data, time.Now()
 	return nil
 }

@@ -69,13 +69,17 @@ type controller struct {
 	heartbeat atomic.Int64
 }
 
-// Run runs a controller until ctx ends.
-func Run(ctx context.Context, options Options) error {
+func newController(options Options) *controller {
 	options.Cluster = rest.CopyConfig(options.Cluster)
 	options.Cluster.QPS, options.Cluster.Burst = clientQPS, clientBurst
 	c := &controller{Options: options, metrics: telemetry.New(), store: cluster.NewStore(machineapi.NewInventory())}
 	c.store.MarkComplete()
+	return c
+}
 
+// Run runs a controller until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	c := newController(options)
 	stopEvents, err := c.connect()
 	if err != nil {
 		return err
@@ -96,7 +100,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stopServing()
-	if err := c.startWatch(ctx); err != nil {
+	if err := c.startWatch(ctx, sinks{c.store, c.images.keeper}); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -141,12 +145,12 @@ func (c *controller) connect() (stopEvents func(), err error) {
 	return broadcaster.Shutdown, nil
 }
 
-func (c *controller) startWatch(ctx context.Context) error {
+func (c *controller) startWatch(ctx context.Context, sink source.Sink) error {
 	live, err := source.Connect(ctx, c.Cluster, c.Namespace)
 	if err != nil {
 		return err
 	}
-	if c.watch, err = live.Watch(ctx, sinks{c.store, c.images.keeper}); err != nil {
+	if c.watch, err = live.Watch(ctx, sink); err != nil {
 		return fmt.Errorf("watch the cluster: %w", err)
 	}
 	c.beat()

@@ -16,5 +16,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newOperatorCommand())
 	root.AddCommand(newConfigCommand())
 	root.AddCommand(newArchCommand())
+	root.AddCommand(newCleanupCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }

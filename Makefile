@@ -56,5 +56,26 @@ deletions: control-plane ## Delete a ClusterAutoscaler 20 times in each way, eac
 schema: ## Regenerate docs/config.schema.json from the config's types
 	go test -count=1 -run='^TestPublishedSchemaIsCurrent$$' ./core/config -update-schema
 
+DIST ?= dist
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-arm64
+
+.PHONY: dist image manifests test-release always
+$(DIST)/archscaler-%: always
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/archscaler
+
+dist: $(PLATFORMS:%=$(DIST)/archscaler-%) ## Build binaries for PLATFORMS in dist/, with checksums
+	cd $(DIST) && $$(command -v sha256sum || echo shasum -a 256) $(^F) >SHA256SUMS
+
+image: $(DIST)/archscaler-linux-amd64 $(DIST)/archscaler-linux-arm64 ## Write dist/image.tar, or push to IMAGE
+	go run ./hack/image -version='$(VERSION)' $(if $(IMAGE),-push='$(IMAGE)',-file=$(DIST)/image.tar) $^
+
+manifests: ## Render deploy/manifests from the chart
+	go test -count=1 -run='^TestManifestsAreCurrent$$' ./deploy -update
+
+test-release: ## Try the binaries, the image and `go install` outside the checkout
+	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=60m -tags=release $(TESTFLAGS) ./hack/image
+
 control-plane: ## Install the test cluster's programs and print their folder
 	@hack/tools.sh control-plane

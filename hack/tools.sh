@@ -11,7 +11,7 @@ set -euo pipefail
 readonly default_kube_version=1.34
 readonly golangci_lint_version=2.12.2
 readonly helm_version=4.2.0
-readonly prometheus_version=2.34.0
+readonly prometheus_module_version=v0.313.5
 readonly control_plane=(etcd kube-apiserver kube-scheduler kube-controller-manager)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -85,12 +85,37 @@ install_helm() {
 	GOBIN=$1/bin go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
 }
 
-# Prometheus has replace directives, which `go install` refuses, and tags 2.x as v0.x.
+# from_apt DIR PROGRAM PACKAGE... unpacks a program from the first package that has it,
+# without root and without installing anything on the system.
+from_apt() (
+	type -P apt-get >/dev/null && mkdir -p "$1/apt/partial" "$1/bin" && cd "$1/apt" || return 1
+	local package apt=(apt-get -qq -o "Dir::State::Lists=$PWD" -o "Dir::Cache=$PWD")
+	echo "Unpacking $2 from the system's package archive" >&2
+	"${apt[@]}" update >&2 || return 1
+	for package in "${@:3}"; do
+		if "${apt[@]}" download "$package" &>/dev/null && dpkg -x "$package"_*.deb . && mv "usr/bin/$2" "$1/bin/"; then
+			rm -rf "$1/apt"
+			return
+		fi
+	done
+	return 1
+)
+
+# conda-forge's Prometheus lacks promtool, and `go install` refuses its go.mod.
 install_promtool() {
-	local module=github.com/prometheus/prometheus@v0.35.0
-	from_conda "$1" "prometheus=$prometheus_version" && return
+	local module=github.com/prometheus/prometheus@$prometheus_module_version
+	from_apt "$1" promtool promtool prometheus && return
 	go -C / mod download "$module"
-	go -C "$(go env GOMODCACHE)/$module" build -o "$1/bin/" ./cmd/promtool
+	GOWORK=off go -C "$(go env GOMODCACHE)/$module" build -o "$1/bin/" ./cmd/promtool
+}
+
+find_promtool() {
+	local program
+	if program=$(type -P promtool); then
+		dirname "$program"
+	else
+		install_once promtool install_promtool
+	fi
 }
 
 # usable DIR succeeds if DIR has a whole control plane, of KUBE_VERSION if that is set.
@@ -115,6 +140,6 @@ case ${1:-} in
 control-plane) find_control_plane ;;
 golangci-lint) install_once "golangci-lint-$golangci_lint_version" install_golangci_lint ;;
 helm) install_once "helm-$helm_version" install_helm ;;
-promtool) install_once "prometheus-$prometheus_version" install_promtool ;;
+promtool) find_promtool ;;
 *) die "usage: tools.sh control-plane | golangci-lint | helm | promtool" ;;
 esac

@@ -1,3 +1,4 @@
+# Every key is also in values.schema.json, which refuses a misspelt one.
 # Install in the namespace of the pools: on OpenShift, openshift-machine-api.
 
 # Required: what `make image IMAGE=...` pushed.
@@ -12,12 +13,20 @@ dryRun: false
 # While it is empty, the ConfigMap `archscaler` is yours to write.
 config: null
 
+# Install `archscaler operator`, which runs the controller from a ClusterAutoscaler.
+operator:
+  enabled: false
+  # Add minimal CRDs for those of its kinds that the cluster lacks. They outlive the release.
+  crds: false
+
 replicas: 2
 log:
   format: json
   level: info
 extraArgs: []
 env: []
+volumes: []
+volumeMounts: []
 
 resources:
   requests: {cpu: 50m, memory: 128Mi}
@@ -29,6 +38,19 @@ affinity: {}
 tolerations:
   - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+
+# Run `archscaler cleanup` in a Job after an uninstall.
+cleanup:
+  enabled: true
+
+monitoring:
+  # These two need the Prometheus operator's CRDs, which OpenShift has.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # Labels for all three, by which a Prometheus may select them.
+  labels: {}
 
 # openshift-machine-api denies traffic that no policy allows.
 networkPolicy:

@@ -69,10 +69,10 @@ func (e *Env) Run(flags ...string) *Controller {
 // The administrator's credentials stand for those that the chart gives the command.
 func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Controller {
 	e.t.Helper()
-	charted := command == "run" && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == ""
+	charted := (command == "run" || command == "operator") && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == ""
 	if charted {
 		config = rest.CopyConfig(config)
-		config.BearerToken = e.ChartAccount(chartValues(flags)...).BearerToken
+		config.BearerToken = e.ChartAccount(chartValues(command, flags)...).BearerToken
 	}
 	addresses, err := testcluster.FreeAddresses(1)
 	e.Must(err)

@@ -28,8 +28,11 @@ var rendered struct {
 	objects map[string][]*unstructured.Unstructured
 }
 
-// chartValues returns the values with which the chart would pass these flags.
-func chartValues(flags []string) []string {
+// chartValues returns the values with which the chart would run this command.
+func chartValues(command string, flags []string) []string {
+	if command == "operator" {
+		return []string{"operator.enabled=true"}
+	}
 	if slices.Contains(flags, "--dry-run") || slices.Contains(flags, "--dry-run=true") {
 		return []string{"dryRun=true"}
 	}

@@ -4,6 +4,11 @@
 app.kubernetes.io/name: archscaler
 {{- end }}
 
+{{/* The name of the Deployment and of its ServiceAccount. */}}
+{{- define "archscaler.name" -}}
+{{ ternary "archscaler-operator" "archscaler" .Values.operator.enabled }}
+{{- end }}
+
 {{/* Takes (list $ NAME). */}}
 {{- define "archscaler.metadata" -}}
 name: {{ index . 1 }}

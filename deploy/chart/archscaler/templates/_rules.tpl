@@ -41,10 +41,14 @@
   resources: [configmaps]
   verbs: [list, watch]
 {{- if not .Values.expander.enabled }}
+{{- include "archscaler.rules.readLeases" . }}
+{{- end }}
+{{- end }}
+
+{{- define "archscaler.rules.readLeases" }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [list, watch]
-{{- end }}
 {{- end }}
 
 {{- define "archscaler.rules.writeCluster" }}

@@ -1,30 +1,31 @@
 {{- if not .Values.expander.enabled }}
+{{- $component := ternary "operator" "controller" .Values.operator.enabled }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "archscaler.metadata" (list . "archscaler") | nindent 2 }}
+  {{- include "archscaler.metadata" (list . (include "archscaler.name" .)) | nindent 2 }}
 spec:
   {{- /* A dry run holds no lease, so each replica would report the same plan. */}}
   replicas: {{ ternary (min 1 .Values.replicas) .Values.replicas .Values.dryRun }}
   selector:
     matchLabels:
-      {{- include "archscaler.selector" "controller" | nindent 6 }}
+      {{- include "archscaler.selector" $component | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "archscaler.selector" "controller" | nindent 8 }}
+        {{- include "archscaler.selector" $component | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: archscaler
+      serviceAccountName: {{ include "archscaler.name" . }}
       {{- include "archscaler.pod" . | nindent 6 }}
       affinity:
         {{- if .Values.affinity }}
         {{- toYaml .Values.affinity | nindent 8 }}
         {{- else }}
-        {{- include "archscaler.affinity" "controller" | nindent 8 }}
+        {{- include "archscaler.affinity" $component | nindent 8 }}
         {{- end }}
       tolerations:
         {{- toYaml .Values.tolerations | nindent 8 }}
@@ -32,7 +33,12 @@ spec:
         - name: archscaler
           {{- include "archscaler.container" . | nindent 10 }}
           args:
+            {{- if .Values.operator.enabled }}
+            - operator
+            - {{ print "--image=" .Values.image | quote }}
+            {{- else }}
             - run
+            {{- end }}
             - --namespace={{ .Release.Namespace }}
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
@@ -63,11 +69,17 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
           volumeMounts:
+            {{- range .Values.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
             {{- include "archscaler.aws.mounts" . | nindent 12 }}
             {{- if include "archscaler.webhook.on" . }}
             - {name: webhook-tls, mountPath: /var/run/secrets/webhook, readOnly: true}
             {{- end }}
       volumes:
+        {{- range .Values.volumes }}
+        - {{ toJson . }}
+        {{- end }}
         {{- include "archscaler.aws.volumes" . | nindent 8 }}
         {{- if include "archscaler.webhook.on" . }}
         - name: webhook-tls

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 
@@ -34,7 +33,7 @@ func newImages(ctx context.Context, c *controller) (*images, error) {
 		return nil, err
 	}
 	i := &images{resolver: resolver, keeper: webhook.NewKeeper(resolver)}
-	i.register(c.metrics.Registry)
+	c.metrics.FollowImages(resolver, i.keeper)
 	if c.WebhookAddress == "" {
 		return i, nil
 	}
@@ -52,21 +51,6 @@ func (i *images) close() {
 	if i.server != nil {
 		i.server.Close()
 	}
-}
-
-func (i *images) register(registry prometheus.Registerer) {
-	lookups := func(result string, count func() uint64) prometheus.Collector {
-		return prometheus.NewCounterFunc(prometheus.CounterOpts{
-			Name: "archscaler_image_lookups_total", Help: "Lookups of an image in a registry.", ConstLabels: prometheus.Labels{"result": result},
-		}, func() float64 { return float64(count()) })
-	}
-	registry.MustRegister(
-		lookups("success", func() uint64 { succeeded, _ := i.resolver.Lookups(); return succeeded }),
-		lookups("failure", func() uint64 { _, failed := i.resolver.Lookups(); return failed }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "archscaler_oldest_gated_pod_age_seconds", Help: "The age of the oldest pod behind the webhook's scheduling gate, or 0.",
-		}, func() float64 { return i.keeper.Oldest(time.Now()).Seconds() }),
-	)
 }
 
 // serveWebhook is for every replica, leader or not.

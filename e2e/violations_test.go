@@ -22,11 +22,18 @@ func TestEvictsTaintViolators(t *testing.T) {
 	for _, app := range []string{"owned", "tolerating", "bare", "annotated"} {
 		w.AwaitReady(app, 1)
 	}
-	c := w.Run()
-	c.AwaitLog("leading")
 	w.editNode(tainted, func(n *corev1.Node) {
 		n.Spec.Taints = append(n.Spec.Taints, corev1.Taint{Key: "dedicated", Value: "db", Effect: corev1.TaintEffectNoSchedule})
 	})
+	const on = "descheduler: {removePodsViolatingNodeTaints: {enabled: true}}"
+	w.SetConfig(on)
+	dry := w.Run("--dry-run")
+	dry.AwaitLog("would evict a pod")
+	dry.Stop()
+
+	w.SetConfig("")
+	c := w.Run()
+	c.AwaitLog("leading")
 	w.Consistently("nothing is evicted with the option off", severalPasses, func() bool {
 		return len(w.evicted()) == 0 && w.Replicas("workers") == 1
 	})
@@ -34,7 +41,7 @@ func TestEvictsTaintViolators(t *testing.T) {
 	// The owned pod has nowhere to go until a new node is Ready.
 	boot := func(b *cloud.Behavior) { b.NeverReady = !b.NeverReady }
 	w.Cloud.Configure("workers", boot)
-	w.SetConfig("descheduler: {removePodsViolatingNodeTaints: {enabled: true}}")
+	w.SetConfig(on)
 	w.AwaitReplicas("workers", 2)
 	w.wantEvicted("annotated")
 	w.Consistently("the owned pod waits for its room", severalPasses, func() bool { return len(w.evicted()) == 1 })

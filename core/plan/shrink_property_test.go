@@ -3,6 +3,7 @@ package plan_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -28,7 +29,8 @@ type world struct {
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-func newWorld(t *testing.T, seed uint64) *world {
+// newWorld gives some workloads each of the usual constraints, and of any further ones.
+func newWorld(t *testing.T, seed uint64, further ...plantest.Option) *world {
 	r := rand.New(rand.NewPCG(seed, 4))
 	w := &world{Cluster: plantest.New(t), t: t, rand: r, pools: map[string]*plantest.Pool{}, least: map[string]int{}}
 	for i := range 2 + r.IntN(3) {
@@ -44,17 +46,16 @@ func newWorld(t *testing.T, seed uint64) *world {
 		pool.Bounds(w.least[name], pool.Size()+1+r.IntN(4))
 	}
 	for i := range 1 + r.IntN(6) {
-		w.addWorkload(fmt.Sprint("app", i))
+		w.addWorkload(fmt.Sprint("app", i), further)
 	}
 	return w
 }
 
-func (w *world) addWorkload(app string) {
+func (w *world) addWorkload(app string, further []plantest.Option) {
 	r := w.rand
 	options := []plantest.Option{oneOf(r, plantest.AnyArch, plantest.AnyArch, plantest.Arch("amd64"), plantest.Arch("arm64"))}
-	for _, option := range []plantest.Option{
-		plantest.Apart(corev1.LabelHostname), plantest.Tolerate("special"), plantest.Select(corev1.LabelTopologyZone, "us-east-1a"),
-	} {
+	usual := []plantest.Option{plantest.Apart(corev1.LabelHostname), plantest.Tolerate("special"), plantest.Select(corev1.LabelTopologyZone, "us-east-1a")}
+	for _, option := range slices.Concat(usual, further) {
 		if r.IntN(5) == 0 {
 			options = append(options, option)
 		}
@@ -75,13 +76,34 @@ func (w *world) addWorkload(app string) {
 
 func (w *world) nodes() []*corev1.Node { return plantest.All[*corev1.Node](w.Cluster) }
 
-func (w *world) admits(node *corev1.Node, pod *corev1.Pod) bool {
+func selects(pod *corev1.Pod, node *corev1.Node) bool {
 	architectures := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions[0].Values
 	zone, zoned := pod.Spec.NodeSelector[corev1.LabelTopologyZone]
+	return slices.Contains(architectures, node.Labels[corev1.LabelArchStable]) && (!zoned || zone == node.Labels[corev1.LabelTopologyZone])
+}
+
+// skews reports whether the pod is spread, and some zone has fewer of its kind than the node's.
+func (w *world) skews(node *corev1.Node, pod *corev1.Pod) bool {
+	if len(pod.Spec.TopologySpreadConstraints) == 0 {
+		return false
+	}
+	inZone := map[string]int{}
+	for _, n := range w.nodes() {
+		if selects(pod, n) {
+			siblings := slices.DeleteFunc(slices.Clone(w.pods), func(p *corev1.Pod) bool {
+				return p.Spec.NodeName != n.Name || p.Labels["app"] != pod.Labels["app"]
+			})
+			inZone[n.Labels[corev1.LabelTopologyZone]] += len(siblings)
+		}
+	}
+	return inZone[node.Labels[corev1.LabelTopologyZone]] > slices.Min(slices.Collect(maps.Values(inZone)))
+}
+
+func (w *world) admits(node *corev1.Node, pod *corev1.Pod) bool {
 	repelled := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 		return t.Effect == corev1.TaintEffectNoSchedule && (t.Key != "special" || len(pod.Spec.Tolerations) == 0)
 	})
-	if repelled || !slices.Contains(architectures, node.Labels[corev1.LabelArchStable]) || zoned && zone != node.Labels[corev1.LabelTopologyZone] {
+	if repelled || !selects(pod, node) || w.skews(node, pod) {
 		return false
 	}
 	cpu, memory := sizeOf(pod)
@@ -217,8 +239,12 @@ func TestPlansAreSafeAndComeToAnEnd(t *testing.T) {
 func TestAControllerIsSafeUnderAnyScheduler(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newWorld(t, seed)
+			w := newWorld(t, seed, plantest.Spread(corev1.LabelTopologyZone, corev1.DoNotSchedule))
+			if nodes := w.nodes(); len(nodes) > 0 && seed%3 == 0 {
+				nodes[0].Spec.Taints = append(nodes[0].Spec.Taints, plantest.NoSchedule("retired"))
+			}
 			w.Configure(`
+descheduler: {removePodsViolatingNodeTaints: {enabled: true}}
 scaleDown: {unneededTime: 20s, delayAfterFailure: 20s, maxDrainTime: 2m}
 consolidation: {minNodeAge: 0s, maxDisruptedNodes: ` + oneOf(w.rand, "1", "3") + "}")
 			for step, idle := 0, 0; idle < 5; step++ {
@@ -241,13 +267,16 @@ consolidation: {minNodeAge: 0s, maxDisruptedNodes: ` + oneOf(w.rand, "1", "3") +
 // stepBusy takes a step ten seconds on, and reports whether a removal is under way.
 func (w *world) stepBusy() bool {
 	w.Advance(10 * time.Second)
+	if w.rand.IntN(10) == 0 {
+		w.Restart()
+	}
 	countBudgets(w.Cluster)
 	_, actions := w.Step()
 	w.checkBudgets()
 	w.checkMinimums()
 	for _, e := range actions.Evictions {
 		pod := w.pod(e.Pod.Name)
-		pod.UID, pod.Spec.NodeName = w.Meta("", "").UID, ""
+		pod.UID, pod.CreationTimestamp.Time, pod.Spec.NodeName = w.Meta("", "").UID, w.Now, ""
 		w.Add(pod)
 	}
 	for _, i := range w.rand.Perm(len(actions.Evictions)) {
@@ -261,6 +290,6 @@ func (w *world) stepBusy() bool {
 	for _, pool := range w.pools {
 		pool.Start()
 	}
-	return len(actions.Resizes)+len(actions.Marks)+len(actions.Deletions) > 0 ||
+	return len(actions.Resizes)+len(actions.Evictions)+len(actions.Marks)+len(actions.Deletions) > 0 ||
 		slices.ContainsFunc(w.nodes(), func(n *corev1.Node) bool { return n.Spec.Unschedulable })
 }

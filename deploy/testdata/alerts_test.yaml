@@ -9,6 +9,7 @@ tests:
       - {series: 'archscaler_unplaceable_pods{namespace="n", pod="a"}', values: 3+0x10 0+0x80}
       - {series: 'archscaler_pool_backoff{namespace="n", pod="a", pool="arm"}', values: 1+0x5 0+0x85}
       - {series: 'archscaler_failed_writes_total{namespace="n", pod="a", action="taint"}', values: 0 1+0x89}
+      - {series: 'archscaler_oldest_gated_pod_age_seconds{namespace="n", pod="a"}', values: 0 15+0x89}
       - {series: 'cluster_autoscaler_cluster_safe_to_autoscale{namespace="n", pod="a"}', values: 1+0x90}
       - {series: 'cluster_autoscaler_cluster_safe_to_autoscale{namespace="n", pod="stock"}', values: 0+0x90}
     promql_expr_test:
@@ -21,6 +22,7 @@ tests:
       - {series: 'archscaler_unplaceable_pods{namespace="n", pod="a"}', values: 3+0x70}
       - {series: 'archscaler_pool_backoff{namespace="n", pod="a", pool="arm"}', values: 1+0x20 0+0x15 1+0x40}
       - {series: 'archscaler_failed_writes_total{namespace="n", pod="a", action="taint"}', values: 0+1x70}
+      - {series: 'archscaler_oldest_gated_pod_age_seconds{namespace="n", pod="a"}', values: 0+60x70}
       - {series: 'cluster_autoscaler_cluster_safe_to_autoscale{namespace="n", pod="a"}', values: 0+0x70}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -31,6 +33,7 @@ tests:
           - {labels: '{alertname="ArchscalerPodsHaveNoPlace"}', value: 1}
           - {labels: '{alertname="ArchscalerPoolBackingOff"}', value: 1}
           - {labels: '{alertname="ArchscalerWritesFailing"}', value: 1}
+          - {labels: '{alertname="ArchscalerPodsStayGated"}', value: 1}
       - expr: count(ALERTS{alertname="ArchscalerHasNoLeader", alertstate="firing"})
         eval_time: 80m
         exp_samples: [{labels: '{}', value: 1}]

@@ -38,3 +38,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Writes to the API server keep failing ({{ $labels.action }}). The log says why.
+      - alert: ArchscalerPodsStayGated
+        # A lookup holds a pod for a minute at most.
+        expr: max by (namespace) (archscaler_oldest_gated_pod_age_seconds) > 180
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Pods cannot be scheduled, as their gate archscaler.io/image-inspection is not lifted. The log says why.

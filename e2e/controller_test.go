@@ -37,6 +37,13 @@ func TestRunsEveryPodOfServices(t *testing.T) {
 	e.AwaitUnschedulable("", 602)
 	start := time.Now()
 	c := e.Run()
+	// Each stage gets its own patience, as a busy machine is slow with so many pods.
+	for _, bound := range []int{1, 550, 602} {
+		e.Await(fmt.Sprint(bound, " bound pods"), func() bool {
+			return len(slices.DeleteFunc(e.Pods(""), func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" })) >= bound
+		})
+		t.Logf("%d pods were bound after %.1f s", bound, time.Since(start).Seconds())
+	}
 	e.AwaitReady("", 602)
 	t.Logf("all pods ran after %.1f s, on %d nodes", time.Since(start).Seconds(), len(e.Nodes("")))
 	awaitNoSteering(e)

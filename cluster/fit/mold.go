@@ -12,6 +12,7 @@ type Mold struct {
 	node  *cluster.Node
 	shape *shape
 	room  []int64
+	open  *roomIndex
 	// residents are the pods here that matter beyond their resources.
 	residents []resident
 }
@@ -31,7 +32,8 @@ type shape struct {
 // Mold prepares a node. Each DaemonSet that would run on it, and has no pod
 // there yet, takes its room.
 func (s *Sim) Mold(node *cluster.Node) *Mold {
-	m := &Mold{node: node, shape: s.shapeOf(node), room: s.dims.room(node)}
+	m := &Mold{node: node, shape: s.shapeOf(node), room: s.dims.room(node), open: s.roomIndexOf(node.Arch)}
+	m.residents = make([]resident, 0, len(node.Groups))
 	for _, group := range node.Groups {
 		m.settle(s.rules[group.Class], len(group.Pods))
 	}

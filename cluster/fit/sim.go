@@ -34,7 +34,7 @@ type Sim struct {
 	hosts []host
 	// free holds each host's vector of free resources, one after another.
 	free []int64
-	open roomIndex
+	open []*roomIndex
 
 	log []change
 }
@@ -61,7 +61,6 @@ func New(snapshot *cluster.Snapshot, nodes []*cluster.Node, more ...*cluster.Cla
 	}
 	s.compile(classes)
 	s.free = make([]int64, 0, len(nodes)*len(s.dims))
-	s.open.reserve(len(nodes))
 	for _, node := range nodes {
 		s.Add(s.Mold(node))
 	}
@@ -154,16 +153,11 @@ func (s *Sim) occupy(r *rules, h Host, n int32) {
 }
 
 func (s *Sim) reindex(h Host) {
-	if s.hosts[h].closed {
-		s.open.set(h, noRoom)
-		return
+	if host, free := &s.hosts[h], s.Free(h); host.closed || free[Pods] <= 0 {
+		host.open.set(h, noRoom)
+	} else {
+		host.open.set(h, roomOf(free))
 	}
-	free := s.Free(h)
-	if free[Pods] <= 0 {
-		s.open.set(h, noRoom)
-		return
-	}
-	s.open.set(h, room{max(free[CPU], 0), max(free[Memory], 0)})
 }
 
 // Next returns the first open host, from this one on, where a pod fits.
@@ -178,14 +172,16 @@ func (s *Sim) NextIgnoringDomains(d Demand, from Host) (Host, bool) {
 }
 
 func (s *Sim) next(d Demand, from Host, fits func(Host) bool) (Host, bool) {
-	need := room{d.need[CPU], d.need[Memory]}
-	for {
-		h, found := s.open.first(from, need)
-		if !found || fits(h) {
-			return h, found
+	need, first := roomOf(d.need), Host(len(s.hosts))
+	for _, x := range s.open {
+		if d.Arch != 0 && x.arch != 0 && !d.Arch.Overlaps(x.arch) {
+			continue
 		}
-		from = h + 1
+		if h, found := x.first(from, first, need, fits); found {
+			first = h
+		}
 	}
+	return first, int(first) < len(s.hosts)
 }
 
 // Fill places up to n pods on a host, as many as fit, and returns how many.

@@ -51,6 +51,6 @@ func (s *Sim) dropLastHost() {
 		s.occupy(resident.rules, h, -resident.count)
 	}
 	s.topology.enter(m, h, -1)
-	s.open.set(h, noRoom)
+	m.open.set(h, noRoom)
 	s.hosts, s.free = s.hosts[:h], s.free[:int(h)*len(s.dims)]
 }

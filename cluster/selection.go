@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -17,6 +18,9 @@ type Selection struct {
 	Key string
 	// ByName is set when nodes of one shape may get different answers.
 	ByName bool
+	// Nodes holds the names or hostnames of the only nodes that can match, if the
+	// selection gives them. Otherwise it is empty.
+	Nodes []string
 	// Arch holds the architectures that the selection allows, if it names them
 	// in every term. Otherwise it is empty.
 	Arch arch.Set
@@ -29,6 +33,9 @@ type Selection struct {
 
 // Matches reports whether the node meets the condition.
 func (s *Selection) Matches(node *corev1.Node) bool {
+	if len(s.Nodes) > 0 && !slices.Contains(s.Nodes, node.Name) && !slices.Contains(s.Nodes, node.Labels[corev1.LabelHostname]) {
+		return false
+	}
 	for key, want := range s.labels {
 		if got, set := node.Labels[key]; !set || got != want {
 			return false
@@ -40,7 +47,7 @@ func (s *Selection) Matches(node *corev1.Node) bool {
 func newSelection(labels map[string]string, selector *corev1.NodeSelector) (Selection, error) {
 	var f fingerprint
 	f.labels(labels, "")
-	s := Selection{labels: labels}
+	s := Selection{labels: labels, Nodes: namedNodes(labels, selector)}
 	s.Arch, _ = arch.Selected(labels, selector)
 	_, s.ByName = labels[corev1.LabelHostname]
 	var err error
@@ -56,6 +63,33 @@ func newSelection(labels map[string]string, selector *corev1.NodeSelector) (Sele
 func namesNodes(term corev1.NodeSelectorTerm) bool {
 	return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions,
 		func(r corev1.NodeSelectorRequirement) bool { return r.Key == corev1.LabelHostname })
+}
+
+func namedNodes(labels map[string]string, selector *corev1.NodeSelector) (names []string) {
+	if name, set := labels[corev1.LabelHostname]; set {
+		return []string{name}
+	}
+	if selector == nil {
+		return nil
+	}
+	for _, term := range selector.NodeSelectorTerms {
+		listed := slices.Concat(valuesOf(term.MatchExpressions, corev1.LabelHostname), valuesOf(term.MatchFields, metav1.ObjectNameField))
+		if len(listed) == 0 {
+			return nil
+		}
+		names = append(names, listed...)
+	}
+	return names
+}
+
+// valuesOf returns the values to which some requirement confines a key.
+func valuesOf(requirements []corev1.NodeSelectorRequirement, key string) []string {
+	for _, r := range requirements {
+		if r.Key == key && r.Operator == corev1.NodeSelectorOpIn {
+			return r.Values
+		}
+	}
+	return nil
 }
 
 func (s *Spec) readNodeAffinity(labels map[string]string, affinity *corev1.NodeAffinity) (err error) {

@@ -2,13 +2,14 @@ package expander
 
 import (
 	"math"
+	"slices"
 
 	"github.com/archscaler/archscaler/cluster/fit"
 	"github.com/archscaler/archscaler/expander/internal/pack"
 )
 
 // LowerBound returns an hourly price that no purchase can undercut which places
-// these pods, given the free room of the hosts that already exist. Only
+// these pods, given the free room of some hosts, in ascending order. Only
 // requirements count, so the bound holds for any treatment of preferences.
 func (e *Expander) LowerBound(requests []Request, spare []fit.Host) float64 {
 	whole := pack.Problem{Bins: make([]pack.Bin, len(e.offers))}
@@ -36,6 +37,12 @@ func (e *Expander) LowerBound(requests []Request, spare []fit.Host) float64 {
 }
 
 func (e *Expander) absorbs(d fit.Demand, count int, spare []fit.Host) int {
+	if hosts, pinned := e.sim.Pinned(d); pinned {
+		spare = slices.DeleteFunc(hosts, func(h fit.Host) bool {
+			_, found := slices.BinarySearch(spare, h)
+			return !found
+		})
+	}
 	held := 0
 	for _, h := range spare {
 		if fit.Lacking(e.sim.Free(h), d.Need()) >= 0 || d.Suits(e.sim.MoldOf(h)) != fit.Fits {

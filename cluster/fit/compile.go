@@ -16,6 +16,8 @@ type rules struct {
 	selection, taints *memo
 	volumes           []*memo
 	preferredNodes    []preferredNodes
+	// named lists the only nodes that can suit, or is empty.
+	named []string
 
 	// feeds lists the counters that such a pod adds to.
 	feeds []*counter
@@ -134,6 +136,7 @@ func (s *Sim) compile(classes []*cluster.Class) {
 func (s *Sim) compileNodeRules(r *rules) {
 	class := r.class
 	r.selection, r.taints = s.selects(&class.Selection), s.tolerates(&class.Tolerations)
+	r.named = namedNodes(class)
 	for i := range class.Volumes.Selections {
 		r.volumes = append(r.volumes, s.selects(&class.Volumes.Selections[i]))
 	}

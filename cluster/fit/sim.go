@@ -35,6 +35,9 @@ type Sim struct {
 	// free holds each host's vector of free resources, one after another.
 	free []int64
 	open []*roomIndex
+	// initial counts the hosts that New made, and byName finds them.
+	initial Host
+	byName  map[string][]Host
 
 	log []change
 }
@@ -58,6 +61,7 @@ func New(snapshot *cluster.Snapshot, nodes []*cluster.Node, more ...*cluster.Cla
 		shapes:  map[string]*shape{},
 		memos:   map[memoKey]*memo{},
 		hosts:   make([]host, 0, len(nodes)),
+		initial: Host(len(nodes)),
 	}
 	s.compile(classes)
 	s.free = make([]int64, 0, len(nodes)*len(s.dims))
@@ -172,6 +176,12 @@ func (s *Sim) NextIgnoringDomains(d Demand, from Host) (Host, bool) {
 }
 
 func (s *Sim) next(d Demand, from Host, fits func(Host) bool) (Host, bool) {
+	if hosts, pinned := s.Pinned(d); pinned {
+		if i := slices.IndexFunc(hosts, func(h Host) bool { return h >= from && fits(h) }); i >= 0 {
+			return hosts[i], true
+		}
+		from = max(from, s.initial)
+	}
 	need, first := roomOf(d.need), Host(len(s.hosts))
 	for _, x := range s.open {
 		if d.Arch != 0 && x.arch != 0 && !d.Arch.Overlaps(x.arch) {

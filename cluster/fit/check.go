@@ -113,7 +113,7 @@ func (d Demand) passes(c *check, at domain) bool {
 	if at == noDomain {
 		return c.verdict == PodAntiAffinity
 	}
-	count := c.counter.counts[at]
+	count := c.counter.counts.at(at)
 	switch c.verdict {
 	case PodAntiAffinity:
 		return count == 0
@@ -126,7 +126,7 @@ func (d Demand) passes(c *check, at domain) bool {
 
 // goesFirst lets the first of some pods that seek each other land anywhere.
 func (r *rules) goesFirst() bool {
-	return r.selfAffine && !slices.ContainsFunc(r.affinity, func(c *counter) bool { return len(c.counts) > 0 })
+	return r.selfAffine && !slices.ContainsFunc(r.affinity, func(c *counter) bool { return c.counts.occupied > 0 })
 }
 
 // Honours reports whether a host meets the preferences that the demand insists

@@ -260,7 +260,6 @@ func (c compiler) scope(r *rules, spread cluster.Spread) *scope {
 	}
 	key := scopeKey{sc.key, fmt.Sprint(sc.needs), sc.selection, sc.taints}
 	if c.scopes[key] == nil {
-		sc.domains = map[domain]int32{}
 		c.scopes[key], c.topology.scopes = sc, append(c.topology.scopes, sc)
 	}
 	return c.scopes[key]

@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,7 +57,7 @@ func (t *topology) enter(m *Mold, h Host, delta int32) {
 		case sc.key == hostKey:
 			sc.hosts += int(delta)
 		default:
-			bump(sc.domains, m.domain(sc.key, h), delta)
+			sc.domains.add(sc.key, m.domain(sc.key, h), delta)
 		}
 	}
 }
@@ -78,8 +77,8 @@ type scope struct {
 	// selection and taints are nil where the constraint's policy is Ignore.
 	selection, taints *memo
 
-	hosts   int              // for the hostname key
-	domains map[domain]int32 // for any other: how many hosts each has
+	hosts   int   // for the hostname key
+	domains tally // for any other: how many hosts each has
 }
 
 func (sc *scope) includes(m *Mold) bool {
@@ -94,7 +93,7 @@ func (sc *scope) includes(m *Mold) bool {
 // counter counts some pods in each domain of one key.
 type counter struct {
 	key    topologyKey
-	counts map[domain]int32 // holds no zeros
+	counts tally
 
 	// The rest is for spread constraints only.
 	scope *scope
@@ -109,37 +108,23 @@ func (c *counter) add(m *Mold, h Host, n int32) {
 	if d == noDomain || c.scope != nil && !c.scope.includes(m) {
 		return
 	}
-	if c.counts == nil {
-		c.counts = map[domain]int32{}
-	}
-	bump(c.counts, d, n)
+	c.counts.add(c.key, d, n)
 	c.least = 0
-}
-
-func bump(counts map[domain]int32, d domain, n int32) {
-	if sum := counts[d] + n; sum == 0 {
-		delete(counts, d)
-	} else {
-		counts[d] = sum
-	}
 }
 
 // minimum is the count of the emptiest domain, against which skew is measured.
 func (c *counter) minimum(minDomains int32) int32 {
-	domains := c.scope.hosts + len(c.scope.domains)
+	domains := c.scope.hosts + c.scope.domains.occupied
 	for _, d := range c.anticipated {
-		if c.scope.domains[d] == 0 {
+		if c.scope.domains.at(d) == 0 {
 			domains++
 		}
 	}
-	if domains < int(minDomains) || len(c.counts) < domains || len(c.counts) == 0 {
+	if domains < int(minDomains) || c.counts.occupied < domains || c.counts.occupied == 0 {
 		return 0
 	}
 	if c.least == 0 {
-		c.least = math.MaxInt32
-		for _, count := range c.counts {
-			c.least = min(c.least, count)
-		}
+		c.least = c.counts.least()
 	}
 	return c.least
 }

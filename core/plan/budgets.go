@@ -83,22 +83,34 @@ type charge struct {
 	pods   int
 }
 
-func (e *evictor) chargesOf(pods []*cluster.Pod) charges {
-	var all charges
+// chargesOf returns what the drains of these members would take.
+func (e *evictor) chargesOf(members []*member) (all charges) {
 	if len(e.snapshot.Budgets) == 0 {
 		return nil
 	}
-	for _, pod := range pods {
-		b := e.charged(pod)
-		if b == nil {
-			continue
+	for _, m := range members {
+		for _, group := range m.node.Groups {
+			if len(e.budgetsOf(group.Class)) == 0 || !isWorkload(group) {
+				continue
+			}
+			for _, pod := range group.Pods {
+				all = all.with(e.charged(pod))
+			}
 		}
-		i := slices.IndexFunc(all, func(c charge) bool { return c.budget == b })
-		if i < 0 {
-			i, all = len(all), append(all, charge{budget: b})
-		}
-		all[i].pods++
 	}
+	return all
+}
+
+// with adds one pod to the charge on a budget, which may be nil.
+func (all charges) with(b *budget) charges {
+	if b == nil {
+		return all
+	}
+	i := slices.IndexFunc(all, func(c charge) bool { return c.budget == b })
+	if i < 0 {
+		return append(all, charge{b, 1})
+	}
+	all[i].pods++
 	return all
 }
 

@@ -35,7 +35,8 @@ func (p *pass) consolidate(candidates []candidate) {
 	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) {
 		return
 	}
-	prospects := p.prospects(candidates)
+	rates := map[fit.Demand]float64{}
+	prospects := p.prospects(candidates, rates)
 	patience := minMisses + len(prospects)/nodesPerMiss
 	misses := patience
 	prospects = slices.DeleteFunc(prospects, func(next prospect) bool {
@@ -47,7 +48,12 @@ func (p *pass) consolidate(candidates []candidate) {
 		}
 		return next.departure != nil
 	})
-	prospects = p.revalue(prospects)
+	for i, next := range prospects {
+		if len(next.guests) > 0 {
+			prospects[i].value = p.valueOf(next.member, rates)
+		}
+	}
+	slices.SortStableFunc(prospects, worstValueFirst)
 	misses = patience
 	for len(prospects) > 0 && misses > 0 {
 		taken := p.tryReplacement(prospects[:min(len(prospects), maxGroup)])
@@ -58,7 +64,7 @@ func (p *pass) consolidate(candidates []candidate) {
 	}
 }
 
-func (p *pass) prospects(candidates []candidate) []prospect {
+func (p *pass) prospects(candidates []candidate, rates map[fit.Demand]float64) []prospect {
 	var prospects []prospect
 	for _, c := range candidates {
 		m := c.member
@@ -70,20 +76,13 @@ func (p *pass) prospects(candidates []candidate) []prospect {
 			m.stay = stay
 			continue
 		}
-		prospects = append(prospects, prospect{member: m})
+		prospects = append(prospects, prospect{m, p.valueOf(m, rates)})
 	}
-	return p.revalue(prospects)
-}
-
-// revalue puts the worst value first.
-func (p *pass) revalue(prospects []prospect) []prospect {
-	rates := map[fit.Demand]float64{}
-	for i := range prospects {
-		prospects[i].value = p.valueOf(prospects[i].member, rates)
-	}
-	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(a.value, b.value) })
+	slices.SortStableFunc(prospects, worstValueFirst)
 	return prospects
 }
+
+func worstValueFirst(a, b prospect) int { return cmp.Compare(a.value, b.value) }
 
 func (p *pass) singleReplicaOn(m *member) Stay {
 	for _, group := range m.node.Groups {

@@ -131,7 +131,7 @@ func (p *pass) depart(d *departure, outcome expander.Outcome) {
 		m.pool.staying--
 		p.totals.Count(m.node.Labels, capacityOf(m.node), -1)
 	}
-	p.evictor.chargesOf(evicteesOf(d.members)).book()
+	p.evictor.chargesOf(d.members).book()
 	existing := fit.Host(len(p.byHost))
 	d.moves, d.bought = outcome.Placed, p.settle(outcome)
 	for _, move := range d.moves {

@@ -137,7 +137,7 @@ func (p *pass) whyNotTogether(members []*member) Stay {
 	if stay := p.belowMinimum(members); stay.Reason != "" || len(p.snapshot.Budgets) == 0 {
 		return stay
 	}
-	return p.evictor.overdraft(p.evictor.chargesOf(evicteesOf(members)))
+	return p.evictor.overdraft(p.evictor.chargesOf(members))
 }
 
 // unneededSince is when a node became a candidate, or zero. After a restart its

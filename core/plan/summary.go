@@ -21,10 +21,26 @@ func (p *pass) summarize() {
 	p.listPools()
 	p.addUpCosts()
 
-	byPod := func(a, b Unplaced) int { return cluster.ComparePods(a.Pod, b.Pod) }
-	slices.SortFunc(plan.Unschedulable, byPod)
-	slices.SortFunc(plan.Deferred, byPod)
+	plan.Unschedulable, plan.Deferred = sortedByPod(plan.Unschedulable), sortedByPod(plan.Deferred)
 	slices.SortFunc(plan.Evictions, func(a, b Eviction) int { return cmp.Compare(a.Pod, b.Pod) })
+}
+
+// sortedByPod first orders the runs of one class. Each is sorted already and
+// they seldom overlap, which leaves the last sort next to nothing to do.
+func sortedByPod(list []Unplaced) []Unplaced {
+	byPod := func(a, b Unplaced) int { return cluster.ComparePods(a.Pod, b.Pod) }
+	var runs [][]Unplaced
+	for start, end := 0, 1; start < len(list); end++ {
+		if end == len(list) || list[end].Pod.Class != list[start].Pod.Class {
+			runs, start = append(runs, list[start:end]), end
+		}
+	}
+	if len(runs) > 1 {
+		slices.SortFunc(runs, func(a, b []Unplaced) int { return byPod(a[0], b[0]) })
+		list = slices.Concat(runs...)
+	}
+	slices.SortFunc(list, byPod)
+	return list
 }
 
 func emptyPlan() Plan {

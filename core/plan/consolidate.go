@@ -32,7 +32,7 @@ type prospect struct {
 // those whose pods fit on free room, and then replaces others, a few at a time,
 // by a cheaper mix.
 func (p *pass) consolidate(candidates []candidate) {
-	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) {
+	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) || p.growing() {
 		return
 	}
 	rates := map[fit.Demand]float64{}
@@ -62,6 +62,16 @@ func (p *pass) consolidate(candidates []candidate) {
 		}
 		prospects = prospects[taken:]
 	}
+}
+
+// growing reports whether a controller waits for machines that it bought for
+// pending pods. No departure may start yet, and one planned now would rest on a
+// cluster that is about to change, so the costly search is left until then.
+func (p *pass) growing() bool {
+	if !p.live || p.elapsed(p.memory.lasting.LastAdd, p.cfg.ScaleDown.DelayAfterAdd.Duration) {
+		return false
+	}
+	return slices.ContainsFunc(p.orders, func(o *order) bool { return o.alive() && o.member.state == Booting && !p.replaces(o) })
 }
 
 func (p *pass) prospects(candidates []candidate, rates map[fit.Demand]float64) []prospect {

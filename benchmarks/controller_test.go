@@ -15,31 +15,36 @@ import (
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
-func large(nodes int) synthetic.Spec {
-	return synthetic.Spec{Pools: 100, Nodes: nodes, PodsPerNode: 30, Utilization: 0.85, Pending: 10 * nodes}
+// large returns a cluster with 30 running pods and 10 pending ones for each node.
+// As in a real one, the pending pods are those that free room could not take.
+func large(nodes int, full bool) *synthetic.Cluster {
+	made := synthetic.New(synthetic.Spec{Pools: 100, Full: full, Nodes: nodes, PodsPerNode: 27, Utilization: 0.85, Pending: 16 * nodes})
+	made.Schedule(newStore(made).Snapshot(), 10*nodes)
+	return made
 }
 
 // BenchmarkLarge follows a controller on the largest cluster that Kubernetes
 // supports, and on a tenth of it.
 func BenchmarkLarge(b *testing.B) {
 	for _, nodes := range []int{500, 5_000} {
-		booting, full, settled := large(nodes), large(nodes), large(nodes)
-		full.Full, settled.Pending = true, 0
-		b.Run(fmt.Sprintf("nodes=%d/cold", nodes), func(b *testing.B) { measureCold(b, booting) })
-		for _, state := range []struct {
-			name string
-			spec synthetic.Spec
-		}{{"booting", booting}, {"full", full}, {"settled", settled}} {
-			b.Run(fmt.Sprintf("nodes=%d/%s", nodes, state.name), func(b *testing.B) { measureWarm(b, state.spec) })
-		}
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			b.Run("cold", func(b *testing.B) { measureCold(b, nodes) })
+			b.Run("booting", func(b *testing.B) { measureWarm(b, large(nodes, false)) })
+			b.Run("full", func(b *testing.B) { measureWarm(b, large(nodes, true)) })
+			b.Run("settled", func(b *testing.B) {
+				made := large(nodes, false)
+				made.Pods = made.Pods[:len(made.Pods)-10*nodes]
+				measureWarm(b, made)
+			})
+		})
 	}
 }
 
 // measureCold times all from the first object to the first purchase. The heap
 // is what the controller holds after it.
-func measureCold(b *testing.B, spec synthetic.Spec) {
+func measureCold(b *testing.B, nodes int) {
 	before := liveHeap()
-	made := synthetic.New(spec)
+	made := large(nodes, false)
 	b.ReportAllocs()
 	var c *controller
 	for b.Loop() {
@@ -47,6 +52,7 @@ func measureCold(b *testing.B, spec synthetic.Spec) {
 		c.pass()
 	}
 	b.ReportMetric(float64(liveHeap()-before)/(1<<20), "heap-MiB")
+	b.ReportMetric(float64(len(made.Pods)), "pods")
 	b.ReportMetric(c.plan.HourlyCost.After-c.plan.HourlyCost.Before, "USD/h")
 	b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
 }
@@ -60,8 +66,7 @@ func liveHeap() int64 {
 
 // measureWarm times passes once the first purchase has been made. In a change,
 // a pod goes or comes back. An idle pass is one that a timer asks for.
-func measureWarm(b *testing.B, spec synthetic.Spec) {
-	made := synthetic.New(spec)
+func measureWarm(b *testing.B, made *synthetic.Cluster) {
 	c := newController(made)
 	c.settle(b, made)
 	pods := []*corev1.Pod{made.Pods[len(made.Pods)/2], made.Pods[len(made.Pods)-1]}
@@ -76,6 +81,8 @@ func measureWarm(b *testing.B, spec synthetic.Spec) {
 			c.pass()
 		}
 		b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
+		b.ReportMetric(float64(c.plan.OnFreeRoom), "awaited")
+		b.ReportMetric(float64(len(c.plan.ScaleDown)), "removed")
 	})
 	b.Run("idle", func(b *testing.B) {
 		b.ReportAllocs()

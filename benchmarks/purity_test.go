@@ -12,7 +12,7 @@ import (
 
 func TestThePlanDoesNotDependOnTheCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	made := synthetic.New(large(100))
+	made := large(100, false)
 	var plans [2][]byte
 	for i, cores := range []int{1, 8} {
 		runtime.GOMAXPROCS(cores)

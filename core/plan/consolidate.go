@@ -32,7 +32,7 @@ type prospect struct {
 // those whose pods fit on free room, and then replaces others, a few at a time,
 // by a cheaper mix.
 func (p *pass) consolidate(candidates []candidate) {
-	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) || p.growing() {
+	if !p.cfg.Consolidation.Enabled || !p.cfg.Consolidation.Open(p.now) {
 		return
 	}
 	rates := map[fit.Demand]float64{}

@@ -16,6 +16,9 @@ type candidate struct {
 	reason RemovalReason
 	// busy nodes are above their threshold, and only consolidation may touch them.
 	busy bool
+	// since is when it became a candidate, and load the size of its pods.
+	since time.Time
+	load  float64
 }
 
 // shrink plans the removal of unready and empty nodes, then of underused ones,
@@ -23,11 +26,12 @@ type candidate struct {
 func (p *pass) shrink() {
 	p.evictor.molds = nil // growth may have brought a new architecture
 	var candidates []candidate
+	growing := p.growing()
 	for _, m := range p.members {
 		if m.departure != nil || m.stay.Reason != "" || !m.billed() {
 			continue
 		}
-		if m.stay = p.whyNoCandidate(m); m.stay.Reason == "" {
+		if m.stay = p.whyNoCandidate(m, growing); m.stay.Reason == "" {
 			candidates = append(candidates, p.candidate(m))
 		}
 	}
@@ -37,16 +41,18 @@ func (p *pass) shrink() {
 			p.sim.Close(m.host)
 		}
 	}
-	slices.SortStableFunc(candidates, p.compareCandidates)
+	slices.SortStableFunc(candidates, compareCandidates)
 	for _, c := range candidates {
 		if !c.busy {
 			c.stay = p.tryRemoval(c.member, c.reason)
 		}
 	}
-	p.consolidate(candidates)
+	if !growing {
+		p.consolidate(candidates)
+	}
 }
 
-func (p *pass) whyNoCandidate(m *member) Stay {
+func (p *pass) whyNoCandidate(m *member, growing bool) Stay {
 	if m.state == Booting {
 		return Stay{Reason: StayStarting}
 	}
@@ -61,6 +67,12 @@ func (p *pass) whyNoCandidate(m *member) Stay {
 	case m.state == NotReady && !p.elapsed(m.node.Since, m.pool.Options.UnreadyTime):
 		return Stay{StayRecent, fmt.Sprintf("unready for less than %s", m.pool.Options.UnreadyTime)}
 	}
+	if growing && m.reasonToGo() == Underused {
+		// Only consolidation could take a busy node, so its pods need no look.
+		if stay := p.whyBusy(m); stay.Reason != "" {
+			return stay
+		}
+	}
 	if stay := p.whyUndrainable(m); stay.Reason != "" || m.state == NotReady {
 		return stay
 	}
@@ -68,17 +80,30 @@ func (p *pass) whyNoCandidate(m *member) Stay {
 }
 
 func (p *pass) candidate(m *member) candidate {
+	c := candidate{member: m, reason: m.reasonToGo(), load: expander.Size(m.node.Requested)}
+	c.since = cmp.Or(p.unneededSince(m), p.now.Add(time.Second))
+	if c.reason == Underused {
+		m.stay = p.whyBusy(m)
+		c.busy = m.stay.Reason != ""
+	}
+	return c
+}
+
+func (m *member) reasonToGo() RemovalReason {
 	switch {
 	case m.state == NotReady:
-		return candidate{member: m, reason: Unready}
+		return Unready
 	case !slices.ContainsFunc(m.node.Groups, func(g cluster.Group) bool { return isWorkload(g) && !g.Class.Terminating }):
-		return candidate{member: m, reason: Empty}
+		return Empty
 	}
-	used, threshold := p.utilization(m)
-	if used > threshold {
-		m.stay = Stay{StayBusy, fmt.Sprintf("%.0f%% used", 100*used)}
+	return Underused
+}
+
+func (p *pass) whyBusy(m *member) Stay {
+	if used, threshold := p.utilization(m); used > threshold {
+		return Stay{StayBusy, fmt.Sprintf("%.0f%% used", 100*used)}
 	}
-	return candidate{member: m, reason: Underused, busy: used > threshold}
+	return Stay{}
 }
 
 // utilization is the stock autoscaler's measure, with the pool's threshold for it.
@@ -104,14 +129,13 @@ func share(part, whole int64) float64 { return float64(part) / float64(max(whole
 
 // compareCandidates keeps a choice once it is made, since only a node that stays
 // a candidate ever sees its wait end.
-func (p *pass) compareCandidates(a, b candidate) int {
+func compareCandidates(a, b candidate) int {
 	rank := func(c candidate) int { return slices.Index([]RemovalReason{Unready, Empty, Underused}, c.reason) }
-	since := func(c candidate) time.Time { return cmp.Or(p.unneededSince(c.member), p.now.Add(time.Second)) }
 	return cmp.Or(
 		cmp.Compare(rank(a), rank(b)),
-		since(a).Compare(since(b)),
+		a.since.Compare(b.since),
 		cmp.Compare(b.price.Hourly, a.price.Hourly),
-		cmp.Compare(expander.Size(a.node.Requested), expander.Size(b.node.Requested)),
+		cmp.Compare(a.load, b.load),
 	)
 }
 

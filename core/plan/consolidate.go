@@ -48,6 +48,9 @@ func (p *pass) consolidate(candidates []candidate) {
 		}
 		return next.departure != nil
 	})
+	if !slices.ContainsFunc(p.pools, func(pl *pool) bool { return pl.offer.Room > 0 }) {
+		return
+	}
 	for i, next := range prospects {
 		if len(next.guests) > 0 {
 			prospects[i].value = p.valueOf(next.member, rates)
@@ -133,19 +136,7 @@ func scoreOf(m *member) float64 {
 // tryReplacement plans the departure of as many of the first prospects as gains
 // most, and returns how many that is.
 func (p *pass) tryReplacement(prospects []prospect) int {
-	var group, best []*member
-	bestGain := 0.0
-	for _, next := range prospects {
-		if group = append(group, next.member); p.whyNotTogether(group).Reason != "" {
-			break
-		}
-		mark := p.expander.Mark()
-		_, gain := p.replace(group, true)
-		p.expander.Rollback(mark)
-		if gain > bestGain {
-			best, bestGain = slices.Clone(group), gain
-		}
-	}
+	best, bestGain := p.bestGroup(prospects)
 	for _, rough := range []bool{false, true} {
 		if best == nil {
 			break
@@ -162,6 +153,32 @@ func (p *pass) tryReplacement(prospects []prospect) int {
 		p.expander.Rollback(mark)
 	}
 	return 0
+}
+
+// bestGroup tries the largest group first. That usually packs best, and then
+// rules out most others by their value alone.
+func (p *pass) bestGroup(prospects []prospect) (best []*member, bestGain float64) {
+	var group []*member
+	hopes := []float64{0} // for each size, roughly the most that it could gain
+	for i, next := range prospects {
+		if p.whyNotTogether(append(group, next.member)).Reason != "" {
+			break
+		}
+		group = append(group, next.member)
+		hopes = append(hopes, hopes[i]+next.price.Hourly*(1-next.value-p.cfg.Consolidation.MinSavings))
+	}
+	for size := len(group); size > 0; size-- {
+		if best != nil && hopes[size] < bestGain {
+			continue
+		}
+		mark := p.expander.Mark()
+		_, gain := p.replace(group[:size], true)
+		p.expander.Rollback(mark)
+		if gain > 0 && gain >= bestGain {
+			best, bestGain = group[:size], gain
+		}
+	}
+	return best, bestGain
 }
 
 // replace moves the members' pods to new nodes in the simulation. The gain is

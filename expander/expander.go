@@ -4,7 +4,6 @@
 package expander
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/archscaler/archscaler/arch"
@@ -170,14 +169,18 @@ func (e *Expander) Place(requests []Request, terms Terms) Outcome {
 }
 
 func outcomeOf(wants []*want) Outcome {
-	var outcome Outcome
+	seats := 0
+	for _, w := range wants {
+		seats += len(w.seats)
+	}
+	outcome := Outcome{Placed: slices.Grow([]Placement(nil), seats)}
 	for _, w := range wants {
 		outcome.Placed = w.appendPlacements(outcome.Placed)
 		if w.left > 0 {
 			outcome.Left = append(outcome.Left, Request{w.Demand, w.Pods[len(w.Pods)-w.left:]})
 		}
 	}
-	slices.SortStableFunc(outcome.Placed, func(a, b Placement) int { return cmp.Compare(a.Host, b.Host) })
+	outcome.Placed = byHost(outcome.Placed)
 	return outcome
 }
 

@@ -1,7 +1,6 @@
 package expander
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/archscaler/archscaler/cluster"
@@ -28,9 +27,7 @@ func (e *Expander) Separate(placed []Placement) []Placement {
 			}
 		}
 	}
-	s.placed = slices.DeleteFunc(s.placed, func(p Placement) bool { return len(p.Pods) == 0 })
-	slices.SortStableFunc(s.placed, func(a, b Placement) int { return cmp.Compare(a.Host, b.Host) })
-	return s.placed
+	return byHost(slices.DeleteFunc(s.placed, func(p Placement) bool { return len(p.Pods) == 0 }))
 }
 
 type separation struct {

@@ -100,7 +100,7 @@ func (e *Expander) try(o *Offer, wants []*want) trial {
 			return trial{}
 		}
 		t.served += min(count, 1)
-		t.size += float64(count) * w.size()
+		t.size += float64(count) * w.size
 		if w.Demand.Seeks() {
 			t.stranded += w.left - count
 		} else {

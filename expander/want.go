@@ -12,6 +12,7 @@ import (
 // only counts are placed, and names are dealt out at the end.
 type want struct {
 	Request
+	size  float64 // of one pod
 	left  int
 	seats []seat
 }
@@ -25,7 +26,7 @@ type seat struct {
 func wantsOf(requests []Request) []*want {
 	all, wants := make([]want, len(requests)), make([]*want, len(requests))
 	for i, request := range requests {
-		all[i] = want{Request: request, left: len(request.Pods)}
+		all[i] = want{Request: request, size: Size(request.Demand.Class().Requests), left: len(request.Pods)}
 		wants[i] = &all[i]
 	}
 	slices.SortStableFunc(wants, func(a, b *want) int {
@@ -35,7 +36,7 @@ func wantsOf(requests []Request) []*want {
 		if a.Demand.Seeks() != b.Demand.Seeks() { // after those that they seek
 			return compareBools(a.Demand.Seeks(), b.Demand.Seeks())
 		}
-		return cmp.Compare(b.size(), a.size())
+		return cmp.Compare(b.size, a.size)
 	})
 	return wants
 }
@@ -51,8 +52,6 @@ func compareBools(a, b bool) int {
 }
 
 func (w *want) priority() int32 { return w.Demand.Class().Priority }
-
-func (w *want) size() float64 { return Size(w.Demand.Class().Requests) }
 
 func (w *want) seat(host fit.Host, count int) {
 	w.left -= count
@@ -99,6 +98,20 @@ func (w *want) appendPlacements(placements []Placement) []Placement {
 		open = slices.DeleteFunc(open, func(i int) bool { return len(placements[i].Pods) == cap(placements[i].Pods) })
 	}
 	return placements
+}
+
+// byHost is a stable sort that moves each placement only once.
+func byHost(placements []Placement) []Placement {
+	keys := make([]uint64, len(placements))
+	for i := range placements {
+		keys[i] = uint64(placements[i].Host)<<32 | uint64(i)
+	}
+	slices.Sort(keys)
+	sorted := slices.Clone(placements)
+	for i, key := range keys {
+		sorted[i] = placements[uint32(key)]
+	}
+	return sorted
 }
 
 func (w *want) mergedSeats() []seat {

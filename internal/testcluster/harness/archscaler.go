@@ -69,8 +69,7 @@ func (e *Env) Run(flags ...string) *Controller {
 // The administrator's credentials stand for those that the chart gives the command.
 func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Controller {
 	e.t.Helper()
-	charted := (command == "run" || command == "operator") && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == ""
-	if charted {
+	if (command == "run" || command == "operator") && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == "" {
 		config = rest.CopyConfig(config)
 		config.BearerToken = e.ChartAccount(chartValues(command, flags)...).BearerToken
 	}
@@ -86,7 +85,7 @@ func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Contr
 	c.Restart()
 	e.t.Cleanup(func() {
 		c.Kill()
-		if denied := denial.FindString(c.Log()); charted && denied != "" {
+		if denied := denial.FindString(c.Log()); e.isChartAccount(config) && denied != "" {
 			e.t.Errorf("the chart's RBAC lacks a right: %s", denied)
 		}
 		if e.t.Failed() {

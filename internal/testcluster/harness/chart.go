@@ -82,6 +82,15 @@ func (e *Env) ChartAccount(values ...string) *rest.Config {
 	return config
 }
 
+func (e *Env) isChartAccount(config *rest.Config) bool {
+	for _, account := range e.accounts {
+		if account.BearerToken == config.BearerToken {
+			return true
+		}
+	}
+	return false
+}
+
 // grant copies the account's bindings and their roles, and returns the roles.
 func (e *Env) grant(objects []*unstructured.Unstructured, account, suffix string) (roles []rbacv1.Role) {
 	e.t.Helper()

@@ -97,6 +97,8 @@ func TestCleanupTakesOnlyWhatIsOurs(t *testing.T) {
 	s.annotate(&machines[0], map[string]string{"archscaler.io/removing": "true", deleteAnnotation: "archscaler"})
 	s.annotate(&machines[1], map[string]string{"archscaler.io/shielded": `{"version":1,"annotations":{"` + deleteAnnotation + `":"by-hand"}}`})
 	s.annotate(&machines[2], map[string]string{deleteAnnotation: "yes"})
+	set := s.MachineSet("work")
+	s.Edit(set, func() { set.Annotations["archscaler.io/lowered-for"] = `{"version":1,"machines":["gone"]}` })
 
 	s.Edit(state, func() { state.Data[plan.MemoryKey] = `{"version":1,"orders":[{"node":"` + nodes[0].Name + `"}]}` })
 	steered, preempting, gated := s.nominated("steered", nodes[0].Name), s.nominated("preempting", nodes[5].Name), harness.Pod("gated")
@@ -121,6 +123,9 @@ func TestCleanupTakesOnlyWhatIsOurs(t *testing.T) {
 		if m := &machines[i]; !s.exists(m) || m.DeletionTimestamp != nil || m.Annotations[deleteAnnotation] != want || len(ourKeys(m.Annotations)) > 0 {
 			t.Errorf("machine %d has %v, want only the delete annotation %q", i, m.Annotations, want)
 		}
+	}
+	if left := ourKeys(s.MachineSet("work").Annotations); len(left) > 0 {
+		t.Errorf("the MachineSet has %q", left)
 	}
 	if !s.exists(steered) || !s.exists(preempting) || steered.Status.NominatedNodeName != "" || preempting.Status.NominatedNodeName == "" {
 		t.Errorf("our nomination is %q, and the other %q", steered.Status.NominatedNodeName, preempting.Status.NominatedNodeName)

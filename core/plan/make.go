@@ -29,13 +29,20 @@ func WithPause(reason string) Option { return func(p *pass) { p.plan.Paused = re
 // Make returns what should happen to a cluster. Every pod with no node is
 // pending, and the waits before a removal count as elapsed.
 func Make(snapshot *cluster.Snapshot, cfg config.Config, now time.Time, options ...Option) *Plan {
+	p := decided(snapshot, cfg, now, options)
+	p.summarize()
+	return &p.plan
+}
+
+// decided returns a pass whose placements are still in the simulation.
+func decided(snapshot *cluster.Snapshot, cfg config.Config, now time.Time, options []Option) *pass {
 	memory, err := ReadMemory(snapshot.ConfigMaps[MemoryConfigMap])
 	p := newPass(snapshot, cfg, memory, now, options)
 	if err != nil {
 		p.warn("%v", err)
 	}
 	p.decide()
-	return &p.plan
+	return p
 }
 
 // Step is Make for a controller. It buys only for pods that the scheduler has
@@ -45,6 +52,7 @@ func Step(snapshot *cluster.Snapshot, cfg config.Config, memory Memory, now time
 	p := newPass(snapshot, cfg, memory, now, options)
 	p.live = true
 	p.decide()
+	p.summarize()
 	p.act()
 	return &p.plan, p.actions, p.memory
 }
@@ -123,7 +131,6 @@ func (p *pass) decide() {
 	p.findViolations(&queue)
 	p.grow(queue)
 	p.shrink()
-	p.summarize()
 }
 
 // act turns the decisions into this moment's writes.

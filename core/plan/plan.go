@@ -31,6 +31,7 @@ type Plan struct {
 	Pools  []PoolStatus `json:"pools"`
 	// Nodes lists the machines of managed pools.
 	Nodes []NodeStatus `json:"nodes"`
+	Input Input        `json:"input,omitzero"`
 }
 
 // Growth is the purchase of nodes in one pool.

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -18,16 +17,12 @@ import (
 const hoursPerMonth = 730
 
 // JSON writes the whole plan.
-func JSON(w io.Writer, p *plan.Plan) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(p)
-}
+func JSON(w io.Writer, p *plan.Plan) error { return newEncoder(w).Encode(p) }
 
 // Text writes the plan as tables for a terminal.
 func Text(w io.Writer, p *plan.Plan) error {
 	var out page
+	out.input(p.Input)
 	out.purchases(p)
 	out.removals(p)
 	out.evictions(p)

@@ -18,7 +18,7 @@ build: ## Build bin/archscaler
 	go build -o bin/archscaler ./cmd/archscaler
 
 # Go's test cache cannot see the programs that the live tests run, hence -count=1.
-test: control-plane ## Run all tests, the live ones included
+test: control-plane browser ## Run all tests, the live ones included
 	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 lint: ## Check formatting, then run go vet and golangci-lint
@@ -76,6 +76,13 @@ manifests: ## Render deploy/manifests from the chart
 
 test-release: ## Try the binaries, the image and `go install` outside the checkout
 	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=60m -tags=release $(TESTFLAGS) ./hack/image
+
+.PHONY: picture browser
+picture: browser ## Renew docs/report.png, the picture of plan -o html
+	go test -count=1 -run='^TestPageOfARunningCluster$$' ./cmd/archscaler -picture="$(CURDIR)/docs/report.png"
+
+browser: ## Install Chromium for the tests of the page, if it is missing
+	@hack/chromium.sh
 
 control-plane: ## Install the test cluster's programs and print their folder
 	@hack/tools.sh control-plane

@@ -39,6 +39,8 @@ type Options struct {
 	LeaderElect bool
 	// MetricsAddress also serves the health endpoints. "0" turns both off.
 	MetricsAddress string
+	// ReportAddress, if set, serves the latest plan as a web page.
+	ReportAddress string
 	// WebhookAddress, if set, serves the admission webhook with the tls.crt and
 	// tls.key in WebhookCertDir.
 	WebhookAddress, WebhookCertDir string
@@ -64,6 +66,8 @@ type controller struct {
 	settings *settings
 	prices   *prices.Tracker
 	images   *images
+	// latest is nil unless this replica leads.
+	latest atomic.Pointer[datedPlan]
 	// heartbeat is when the loop last came round, in Unix seconds. It is 0 until
 	// the cluster has been read.
 	heartbeat atomic.Int64
@@ -100,7 +104,12 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stopServing()
-	if err := c.startWatch(ctx, sinks{c.store, c.images.keeper}); err != nil {
+	stopPage, err := c.servePage()
+	if err != nil {
+		return err
+	}
+	defer stopPage()
+	if err := c.startWatch(ctx, source.Tee{c.store, c.images.keeper}); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/archscaler/archscaler/arch/image"
 	"github.com/archscaler/archscaler/arch/webhook"
-	"github.com/archscaler/archscaler/cluster/source"
 )
 
 // rejudgeInterval is how often verdicts are asked for without cause, which is
@@ -101,19 +99,4 @@ func (l *leader) rejudge(now time.Time) bool {
 	}
 	l.verdicts = verdicts{l.images.resolver.Changed(), now.Add(rejudgeInterval)}
 	return l.store.JudgeBy(l.images.resolver.Judge)
-}
-
-// sinks passes each object to all its members.
-type sinks []source.Sink
-
-func (all sinks) Put(object runtime.Object) {
-	for _, sink := range all {
-		sink.Put(object)
-	}
-}
-
-func (all sinks) Delete(object runtime.Object) {
-	for _, sink := range all {
-		sink.Delete(object)
-	}
 }

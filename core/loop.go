@@ -50,6 +50,7 @@ func (c *controller) lead(ctx, term context.Context) {
 	c.metrics.Leader.Set(1)
 	defer c.metrics.Leader.Set(0)
 	defer c.metrics.Forget()
+	defer c.latest.Store(nil)
 	defer c.keepGates(work)()
 	if !l.recall(work) {
 		return
@@ -123,6 +124,7 @@ func (l *leader) turn(ctx context.Context) (rest time.Duration) {
 	p.Warnings = append(l.prices.Warnings(), p.Warnings...)
 	l.planned, l.due = snapshot, start.Add(actions.Again)
 	l.metrics.Planned(snapshot, p, took)
+	l.latest.Store(&datedPlan{p, start})
 
 	// Resting as long as the pass took keeps a busy cluster from taking a whole core.
 	rest = max(took, minRest)

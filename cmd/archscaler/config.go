@@ -50,9 +50,7 @@ become a key is accounted for on standard error. It changes nothing.`,
 			for _, note := range translation.Notes {
 				cmd.PrintErrln("note:", report.Printable(note))
 			}
-			for _, warning := range translation.Warnings {
-				cmd.PrintErrln("warning:", report.Printable(warning))
-			}
+			printWarnings(cmd, translation.Warnings)
 			_, err = io.WriteString(cmd.OutOrStdout(), translation.Config)
 			return err
 		},

@@ -30,10 +30,13 @@ type input struct {
 	inspection inspection
 	// poolsOnly is for a command that has no use for pods' architectures.
 	poolsOnly bool
+	// tee, if set, is also given every object that is read.
+	tee source.Sink
 }
 
 // loaded is what a plan is made from.
 type loaded struct {
+	store    *cluster.Store
 	snapshot *cluster.Snapshot
 	summary  source.Summary
 	config   config.Config
@@ -56,7 +59,15 @@ func (in *input) addFlags(flags *pflag.FlagSet) {
 	}
 }
 
-func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
+func (in *input) load(cmd *cobra.Command) (loaded, error) {
+	l, err := in.read(cmd)
+	if err != nil {
+		return l, err
+	}
+	return in.configure(cmd, l)
+}
+
+func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 	if in.now != "" {
 		if l.now, err = time.Parse(time.RFC3339, in.now); err != nil {
 			return l, fmt.Errorf("--now: %q is not a time such as 2026-01-31T12:00:00Z", in.now)
@@ -71,20 +82,25 @@ func (in *input) load(cmd *cobra.Command) (l loaded, err error) {
 	if l.summary, err = in.readCluster(cmd, store); err != nil {
 		return l, err
 	}
-	l.snapshot = store.Snapshot()
+	l.store, l.snapshot = store, store.Snapshot()
 	if in.configFile == "" {
 		if l.config, err = config.Of(l.snapshot.ConfigMaps[config.ConfigMapName]); err != nil {
 			return l, fmt.Errorf("ConfigMap %s: %w", config.ConfigMapName, err)
 		}
 	}
-	if err := in.judgeImages(cmd, store, &l); err != nil {
+	l.now = cmp.Or(l.now, l.summary.Taken, time.Now())
+	return l, nil
+}
+
+// configure adds all that depends on the config.
+func (in *input) configure(cmd *cobra.Command, l loaded) (loaded, error) {
+	if err := in.judgeImages(cmd, l.store, &l); err != nil {
 		return l, err
 	}
-	l.now = cmp.Or(l.now, l.summary.Taken, time.Now())
 	if in.allPools {
 		l.options = append(l.options, plan.WithAllPools())
 	}
-	err = in.loadPrices(cmd.Context(), &l)
+	err := in.loadPrices(cmd.Context(), &l)
 	return l, err
 }
 
@@ -99,7 +115,14 @@ func (in *input) readCluster(cmd *cobra.Command, store *cluster.Store) (source.S
 			return source.Summary{}, err
 		}
 	}
-	summary, err := source.Load(cmd.Context(), from, store)
+	progress := newProgress(cmd)
+	defer progress.end()
+	from.Progress = progress.objectsRead
+	sink := source.Tee{store}
+	if in.tee != nil {
+		sink = append(sink, in.tee)
+	}
+	summary, err := source.Load(cmd.Context(), from, sink)
 	if summary.WholeCluster {
 		store.MarkComplete()
 	}
@@ -125,5 +148,20 @@ func readConfig(path string) (config.Config, error) {
 func (l loaded) plan() *plan.Plan {
 	p := plan.Make(l.snapshot, l.config, l.now, l.options...)
 	p.Warnings = append(append([]string{}, l.summary.Warnings...), p.Warnings...)
+	p.Input = inputOf(l.summary, l.snapshot.Pending)
 	return p
+}
+
+func inputOf(s source.Summary, pending []cluster.Group) plan.Input {
+	in := plan.Input{
+		Read: s.Read, PassedOver: s.PassedOver, Duplicates: s.Duplicates, FilesPassedOver: s.FilesPassedOver,
+		PodsAdded: s.PodsAdded, PodsRemoved: s.PodsRemoved,
+	}
+	var requests cluster.Resources
+	for _, group := range pending {
+		in.Pending.Pods += len(group.Pods)
+		requests.Add(group.Class.Requests, len(group.Pods))
+	}
+	in.Pending.MilliCPU, in.Pending.Memory = requests.MilliCPU, requests.Memory
+	return in
 }

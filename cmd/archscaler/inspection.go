@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -61,13 +60,8 @@ func (in *input) newResolver(cmd *cobra.Command) (_ *image.Resolver, err error) 
 	return image.NewResolver(cmd.Context(), access)
 }
 
-// awaitImages shows progress at once, and then at most every two seconds.
 func (l loaded) awaitImages(cmd *cobra.Command, queries []arch.Query) error {
-	var shown time.Time
-	return l.resolver.Await(cmd.Context(), queries, func(done, total int) {
-		if finished := done == total; finished && !shown.IsZero() || !finished && time.Since(shown) > 2*time.Second {
-			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Inspected %d of %d images\n", done, total)
-			shown = time.Now()
-		}
-	})
+	progress := newProgress(cmd)
+	defer progress.end()
+	return l.resolver.Await(cmd.Context(), queries, func(done, total int) { progress.show("Inspected %d of %d images", done, total) })
 }

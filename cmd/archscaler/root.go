@@ -11,6 +11,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(newExpanderCommand())
 	root.AddCommand(newPlanCommand())
+	root.AddCommand(newExplainCommand(), newAdviseCommand(), newSnapshotCommand())
 	root.AddCommand(newPricesCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newOperatorCommand())

@@ -36,6 +36,7 @@ func newRunCommand() *cobra.Command {
 	flags.BoolVar(&options.DryRun, "dry-run", false, "log what would be done, and write nothing")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8085", "serve /metrics, /healthz and /readyz on this `address`; 0 turns them off")
+	flags.StringVar(&options.ReportAddress, "report-address", "", "serve the latest plan as a web page on this `address`; with no host, as in :8086, on loopback")
 	flags.StringVar(&options.WebhookAddress, "webhook-address", "", "serve the admission webhook on this `address`, such as :9443")
 	flags.StringVar(&options.WebhookCertDir, "webhook-cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key")
 	cmd.MarkFlagsRequiredTogether("webhook-address", "webhook-cert-dir")

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 )
 
 // The annotations in which a removal keeps its state.
@@ -54,9 +53,8 @@ type failure struct {
 // Machine API has and our types lack.
 type patch struct {
 	Metadata struct {
-		ResourceVersion string                   `json:"resourceVersion"`
-		Annotations     map[string]*string       `json:"annotations,omitempty"`
-		OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+		ResourceVersion string             `json:"resourceVersion"`
+		Annotations     map[string]*string `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Spec struct {
 		Replicas *int `json:"replicas,omitempty"`
@@ -165,13 +163,6 @@ func (r *removal) unmark(ctx context.Context, m *machinev1.Machine) error {
 		}
 	}
 	return r.write(ctx, m, annotating(marks))
-}
-
-func (r *removal) disown(ctx context.Context, m *machinev1.Machine) error {
-	var p patch
-	p.Metadata.OwnerReferences = new(slices.DeleteFunc(append([]metav1.OwnerReference{}, m.OwnerReferences...),
-		func(owner metav1.OwnerReference) bool { return ptr.Deref(owner.Controller, false) }))
-	return r.write(ctx, m, p)
 }
 
 // shield moves what ranks the machine highest into an annotation. A failed

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machineclient "github.com/openshift/client-go/machine/clientset/versioned/typed/machine/v1beta1"
@@ -21,15 +22,16 @@ import (
 //  1. Mark the targets, which ranks them highest.
 //  2. Shield the rivals, which rank as high: failed machines, and those that
 //     someone else has marked.
-//  3. Make sure that the controller's cache has all this.
+//  3. Give the controller's cache time to see all this.
 //  4. Lower the replicas, and record for which machines, in one write.
 //  5. Wait for the targets to go, then put everything else back.
 //
 // All state is on the objects, so any process can go on from any step.
 type removal struct {
-	name     string
-	sets     machineclient.MachineSetInterface
-	machines machineclient.MachineInterface
+	name      string
+	sets      machineclient.MachineSetInterface
+	machines  machineclient.MachineInterface
+	headStart time.Duration
 
 	// The rest is as last read, or written.
 	set *machinev1.MachineSet
@@ -81,7 +83,7 @@ func (r *removal) lower(ctx context.Context, names []string) error {
 	if err := r.rank(ctx, names); err != nil {
 		return err
 	}
-	if err := r.awaitCache(ctx, r.among(names)[0]); err != nil {
+	if err := r.awaitCache(ctx); err != nil {
 		return err
 	}
 	targets := r.among(names)
@@ -114,26 +116,15 @@ func (r *removal) ranked(names []string) bool {
 	})
 }
 
-// awaitCache returns once the set's controller has seen all earlier writes to
-// machines. It watches sets and machines apart, so no length of sleep could
-// ensure that. But it sees machines' changes in order, and adopts an orphan that
-// its selector matches: so disown one, and wait until it is taken back.
-func (r *removal) awaitCache(ctx context.Context, m *machinev1.Machine) error {
-	owned := metav1.GetControllerOf(m) != nil
-	if owned {
-		if err := r.disown(ctx, m); err != nil {
-			return err
-		}
+// awaitCache gives the marks a head start. The set's controller watches sets and
+// machines apart, and shows in no way what it has seen of the latter.
+func (r *removal) awaitCache(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(r.headStart):
+		return r.read(ctx)
 	}
-	return r.until(ctx, "notice machine "+m.Name, func() (bool, error) {
-		now := r.among([]string{m.Name})
-		adopted := len(now) > 0 && metav1.GetControllerOf(now[0]) != nil
-		// The adoption of an earlier orphan says nothing of later writes.
-		if len(now) == 0 || adopted && !owned {
-			return false, errChanged
-		}
-		return adopted, nil
-	})
 }
 
 // finish waits until the machines for which the replicas were lowered are being

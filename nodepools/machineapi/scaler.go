@@ -24,6 +24,8 @@ var conflicts = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitte
 // Scaler implements nodepools.Scaler for MachineSets. It is safe for concurrent use.
 type Scaler struct {
 	client machineclient.Interface
+	// headStart is the time between marking machines and lowering the replicas.
+	headStart time.Duration
 
 	mu sync.Mutex
 	// turns has a channel for each set, which is full while a removal works on it.
@@ -36,7 +38,7 @@ var _ nodepools.Scaler = (*Scaler)(nil)
 // machinesets, get and update machinesets/scale, get, list, patch and delete
 // machines, and patch machines/status.
 func NewScaler(client machineclient.Interface) *Scaler {
-	return &Scaler{client: client, turns: map[key]chan struct{}{}}
+	return &Scaler{client: client, headStart: 2 * time.Second, turns: map[key]chan struct{}{}}
 }
 
 func parseID(id nodepools.ID) (key, error) {
@@ -109,7 +111,7 @@ func (s *Scaler) inTurn(ctx context.Context, id nodepools.ID, work func(context.
 		return ctx.Err()
 	}
 	api := s.client.MachineV1beta1()
-	return work(ctx, &removal{name: k.Name, sets: api.MachineSets(k.Namespace), machines: api.Machines(k.Namespace)})
+	return work(ctx, &removal{name: k.Name, sets: api.MachineSets(k.Namespace), machines: api.Machines(k.Namespace), headStart: s.headStart})
 }
 
 // Remove implements nodepools.Scaler. A machine that is gone, or that someone

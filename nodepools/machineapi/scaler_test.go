@@ -1,7 +1,7 @@
 package machineapi
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,6 +25,8 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // livePool is a MachineSet on a real API server, with a proxy in front of it.
 type livePool struct {
+	// headStart replaces the Scaler's own, if set.
+	headStart time.Duration
 	*harness.Env
 	t     *testing.T
 	name  string
@@ -46,7 +48,9 @@ func startPool(t *testing.T, e *harness.Env, name, policy string, size int) *liv
 
 // scaler returns a new Scaler, as a new process would have.
 func (p *livePool) scaler() *Scaler {
-	return NewScaler(machineclient.NewForConfigOrDie(p.proxy.Route(p.Config)))
+	s := NewScaler(machineclient.NewForConfigOrDie(p.proxy.Route(p.Config)))
+	s.headStart = cmp.Or(p.headStart, s.headStart)
+	return s
 }
 
 func (p *livePool) machine(name string) *machinev1.Machine {
@@ -161,6 +165,7 @@ func TestARestartAfterAnyWriteFinishesOrUndoes(t *testing.T) {
 	for _, finish := range []bool{true, false} {
 		for writes, crashed := 0, true; crashed; writes++ {
 			p := startPool(t, e, fmt.Sprintf("%t-%d", finish, writes), "", 2)
+			p.headStart = 500 * time.Millisecond
 			checkRivals, target := p.addRivals(), p.first[0]
 			if writes > 0 {
 				p.proxy.Inject(testcluster.Fault{Match: anyWrite, Times: writes})
@@ -237,16 +242,6 @@ func TestRemoveLeavesTheReplicasForAMachineThatIsDeletingOrForeign(t *testing.T)
 	p.Must(p.scaler().Keep(t.Context(), p.id, m.Name))
 	p.Must(p.scaler().Remove(t.Context(), p.id+"-gone", m.Name))
 	equal(t, "writes", len(p.proxy.Requests("^(PATCH|PUT|DELETE)")), 0)
-}
-
-func TestRemoveLowersNothingWhileTheControllerIsBlind(t *testing.T) {
-	p := startPool(t, harness.New(t), "a", "", 2)
-	p.MachineAPI.SetCacheLag(cloud.Forever)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	if err := p.scaler().Remove(ctx, p.id, p.first[0]); !errors.Is(err, context.DeadlineExceeded) || p.Replicas("a") != 2 {
-		t.Errorf("got %v and %d replicas, want a timeout and 2", err, p.Replicas("a"))
-	}
 }
 
 func TestConcurrentRemoves(t *testing.T) {

@@ -46,6 +46,7 @@ type Cluster struct {
 	etcdURL, apiAddress     string
 	servingCert, servingKey []byte
 	processes               map[string]*Process
+	clusterAPI              string
 	featureSet              FeatureSet
 	builtIn                 sets.Set[types.UID]
 	stopSimulators          func()
@@ -53,12 +54,16 @@ type Cluster struct {
 }
 
 // Start starts a cluster, which runs until Stop. The context bounds the start only.
-func Start(ctx context.Context) (*Cluster, error) {
+func Start(ctx context.Context) (*Cluster, error) { return StartWith(ctx, "") }
+
+// StartWith is Start for a cluster that has a version of Cluster API in place
+// of the Machine API, unless that is empty.
+func StartWith(ctx context.Context, clusterAPI string) (*Cluster, error) {
 	bin, err := ToolDir(ctx, "control-plane")
 	if err != nil {
 		return nil, fmt.Errorf("find a control plane: %w", err)
 	}
-	c := &Cluster{bin: bin, processes: map[string]*Process{}, stopSimulators: func() {}, disarmCleanup: func() {}}
+	c := &Cluster{bin: bin, clusterAPI: clusterAPI, processes: map[string]*Process{}, stopSimulators: func() {}, disarmCleanup: func() {}}
 	steps := []func(context.Context) error{c.makeDir, c.writeCredentials, c.connect, c.startControlPlane, c.furnish, c.startSimulators}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -113,6 +118,11 @@ func (c *Cluster) furnish(ctx context.Context) error {
 	if err := c.installCRDs(ctx, Default); err != nil {
 		return err
 	}
+	if c.clusterAPI != "" {
+		if err := c.InstallClusterAPI(ctx, c.clusterAPI); err != nil {
+			return err
+		}
+	}
 	for _, name := range []string{PoolNamespace, AppNamespace} {
 		if err := c.CreateNamespace(ctx, name); err != nil {
 			return err
@@ -130,14 +140,17 @@ func (c *Cluster) startSimulators(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	machines, err := machineapi.Start(running, c.Kube, c.Machines, instances)
-	if err != nil {
-		return err
+	c.Cloud = instances
+	if c.clusterAPI == "" {
+		if c.MachineAPI, err = machineapi.Start(running, c.Kube, c.Machines, instances); err != nil {
+			return err
+		}
 	}
-	c.Cloud, c.MachineAPI = instances, machines
 	c.stopSimulators = func() {
 		stop()
-		machines.Wait()
+		if c.MachineAPI != nil {
+			c.MachineAPI.Wait()
+		}
 		instances.Wait()
 	}
 	return nil

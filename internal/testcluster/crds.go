@@ -31,7 +31,7 @@ func (c *Cluster) SetFeatureSet(ctx context.Context, set FeatureSet) error {
 }
 
 func (c *Cluster) installCRDs(ctx context.Context, set FeatureSet) error {
-	if c.featureSet == set {
+	if c.featureSet == set || c.clusterAPI != "" {
 		return nil
 	}
 	module, err := moduleDir(ctx, "github.com/openshift/api")

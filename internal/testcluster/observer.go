@@ -13,13 +13,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	policyinformers "k8s.io/client-go/informers/policy/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/archscaler/archscaler/internal/testcluster/cloud"
+	"github.com/archscaler/archscaler/internal/testcluster/clusterapi"
 	"github.com/archscaler/archscaler/internal/testcluster/internal/loop"
 )
 
@@ -59,11 +63,21 @@ func (c *Cluster) Observe(ctx context.Context) (*Observer, error) {
 		unreplaced: map[types.UID][]int{},
 		peaks:      map[string]int{},
 	}
-	return o, errors.Join(
+	err := errors.Join(
 		loop.Watch(ctx, coreinformers.NewPodInformer(c.Kube, metav1.NamespaceAll, 0, nil), loop.OnChange(o.seePod)),
 		loop.Watch(ctx, policyinformers.NewPodDisruptionBudgetInformer(c.Kube, metav1.NamespaceAll, 0, nil), loop.OnChange(o.seeBudget)),
-		loop.Watch(ctx, machineinformers.NewMachineSetInformer(c.Machines, metav1.NamespaceAll, 0, nil), loop.OnChange(o.seePool)),
 	)
+	if err != nil || c.clusterAPI != "" {
+		return o, err
+	}
+	sets := machineinformers.NewMachineSetInformer(c.Machines, metav1.NamespaceAll, 0, nil)
+	return o, loop.Watch(ctx, sets, loop.OnChange(func(set *machinev1.MachineSet, _ bool) { o.seePool(set.Name, int(ptr.Deref(set.Spec.Replicas, 1))) }))
+}
+
+// WatchDeployments adds the MachineDeployments of any cluster to the pools that are watched.
+func (o *Observer) WatchDeployments(ctx context.Context, client dynamic.Interface, version string) error {
+	pools := dynamicinformer.NewFilteredDynamicInformer(client, clusterapi.Resource(clusterapi.Deployment, version), metav1.NamespaceAll, 0, nil, nil)
+	return loop.Watch(ctx, pools.Informer(), loop.OnChange(func(d *unstructured.Unstructured, _ bool) { o.seePool(d.GetName(), clusterapi.Replicas(d)) }))
 }
 
 // Departures returns the evictions and deletions of pods, in order.
@@ -102,10 +116,10 @@ func (o *Observer) BudgetBreaches() []string {
 	return slices.Clone(o.breaches)
 }
 
-func (o *Observer) seePool(set *machinev1.MachineSet, _ bool) {
+func (o *Observer) seePool(name string, replicas int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.peaks[set.Name] = max(o.peaks[set.Name], int(ptr.Deref(set.Spec.Replicas, 1)))
+	o.peaks[name] = max(o.peaks[name], replicas)
 }
 
 func (o *Observer) seeBudget(budget *policyv1.PodDisruptionBudget, gone bool) {

@@ -22,7 +22,7 @@ import (
 // their contents. Resources not listed come in between.
 var sweepOrder = map[string]int{
 	"validatingwebhookconfigurations": -3, "mutatingwebhookconfigurations": -3,
-	"deployments": -2, "statefulsets": -2, "daemonsets": -2, "jobs": -2, "replicationcontrollers": -2,
+	"deployments": -2, "statefulsets": -2, "daemonsets": -2, "jobs": -2, "machinedeployments": -2, "replicationcontrollers": -2,
 	"replicasets": -1,
 	"events":      1, "customresourcedefinitions": 2, "namespaces": 3,
 }

@@ -71,7 +71,7 @@ func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Contr
 	e.t.Helper()
 	if (command == "run" || command == "operator") && config.BearerToken == e.Config.BearerToken && config.Impersonate.UserName == "" {
 		config = rest.CopyConfig(config)
-		config.BearerToken = e.ChartAccount(chartValues(command, flags)...).BearerToken
+		config.BearerToken = e.ChartAccount(append(chartValues(command, flags), e.poolValues()...)...).BearerToken
 	}
 	addresses, err := testcluster.FreeAddresses(1)
 	e.Must(err)
@@ -79,7 +79,7 @@ func (e *Env) RunAs(config *rest.Config, command string, flags ...string) *Contr
 	c := &Controller{
 		MetricsAddress: addresses[0],
 		env:            e,
-		args:           slices.Concat(common, flags),
+		args:           slices.Concat(common, e.PoolFlags(), flags),
 		log:            filepath.Join(e.t.TempDir(), "archscaler.log"),
 	}
 	c.Restart()

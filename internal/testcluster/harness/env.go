@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/archscaler/archscaler/internal/testcluster"
+	"github.com/archscaler/archscaler/internal/testcluster/clusterapi"
 )
 
 // Env is one test's cluster.
@@ -23,6 +24,12 @@ type Env struct {
 	*testcluster.Cluster
 	// Seen has watched the cluster since the test began.
 	Seen *testcluster.Observer
+	// Pools is the cluster that holds the pools: this one, or a management cluster.
+	Pools *Env
+	// ClusterAPI is the simulator, and Form says how AddPools writes a pool. Both
+	// are nil on the Machine API.
+	ClusterAPI *clusterapi.Simulator
+	Form       *clusterapi.Form
 
 	t *testing.T
 	// accounts holds the outcomes of ChartAccount.
@@ -32,7 +39,9 @@ type Env struct {
 // shared holds what outlives a test: there are as many clusters as tests ever ran at once.
 var shared struct {
 	sync.Mutex
-	all, idle []*testcluster.Cluster
+	all []*testcluster.Cluster
+	// idle has clusters by their version of Cluster API.
+	idle map[string][]*testcluster.Cluster
 }
 
 // Main runs a package's tests and then stops their clusters. Call it from TestMain.
@@ -48,34 +57,45 @@ func Main(m *testing.M) {
 // New returns an empty cluster that is the test's alone until it ends. Tests may be parallel.
 func New(t *testing.T) *Env {
 	t.Helper()
-	e := &Env{t: t, accounts: map[string]*rest.Config{}}
+	e := newEnv(t)
+	e.providePools()
+	return e
+}
+
+func newEnv(t *testing.T) *Env { return &Env{t: t, accounts: map[string]*rest.Config{}} }
+
+// borrow gives the Env a cluster with a version of Cluster API or, for "", the Machine API.
+func (e *Env) borrow(clusterAPI string) {
+	e.t.Helper()
 	var err error
-	e.Cluster, err = acquire(t.Context())
+	e.Cluster, err = acquire(e.t.Context(), clusterAPI)
 	e.Must(err)
-	t.Cleanup(func() {
+	e.t.Cleanup(func() {
 		if err := e.Err(); err != nil {
-			t.Error(err)
+			e.t.Error(err)
 			return
 		}
 		shared.Lock()
 		defer shared.Unlock()
-		shared.idle = append(shared.idle, e.Cluster)
+		if shared.idle == nil {
+			shared.idle = map[string][]*testcluster.Cluster{}
+		}
+		shared.idle[clusterAPI] = append(shared.idle[clusterAPI], e.Cluster)
 	})
-	e.Seen, err = e.Observe(t.Context())
+	e.Pools = e
+	e.Seen, err = e.Observe(e.t.Context())
 	e.Must(err)
-	return e
 }
 
-func acquire(ctx context.Context) (*testcluster.Cluster, error) {
+func acquire(ctx context.Context, clusterAPI string) (*testcluster.Cluster, error) {
 	shared.Lock()
-	if len(shared.idle) > 0 {
-		c := shared.idle[0]
-		shared.idle = shared.idle[1:]
+	if idle := shared.idle[clusterAPI]; len(idle) > 0 {
+		shared.idle[clusterAPI] = idle[1:]
 		shared.Unlock()
-		return c, c.Reset(ctx)
+		return idle[0], idle[0].Reset(ctx)
 	}
 	defer shared.Unlock()
-	c, err := testcluster.Start(ctx)
+	c, err := testcluster.StartWith(ctx, clusterAPI)
 	if err == nil {
 		shared.all = append(shared.all, c)
 	}
@@ -129,6 +149,12 @@ func (e *Env) ApplyYAML(manifests string) {
 // ApplyExample applies a folder of examples/, such as "services".
 func (e *Env) ApplyExample(name string) {
 	e.t.Helper()
+	if e.Form != nil {
+		pools, others := Converted(e.t, name, *e.Form)
+		e.Pools.ApplyYAML(Manifests(pools...))
+		e.ApplyYAML(Manifests(others...))
+		return
+	}
 	root, err := testcluster.RepoRoot(e.t.Context())
 	e.Must(err)
 	e.Must(e.ApplyPath(e.t.Context(), filepath.Join(root, "examples", name)))

@@ -90,6 +90,9 @@ func (e *Env) AwaitEvent(reason string) corev1.Event {
 	var events corev1.EventList
 	e.Await("the event "+reason, func() bool {
 		e.Must(e.Client.List(e.t.Context(), &events, client.MatchingFields{"reason": reason}))
+		if len(events.Items) == 0 && e.Pools != e {
+			e.Must(e.Pools.Client.List(e.t.Context(), &events, client.MatchingFields{"reason": reason}))
+		}
 		return len(events.Items) > 0
 	})
 	return events.Items[0]

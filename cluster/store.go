@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -148,8 +147,7 @@ func (s *Store) readPools() (pools []*nodepools.Declared, warnings []string) {
 		more, moreWarnings := inventory.Pools()
 		pools, warnings = append(pools, more...), append(warnings, moreWarnings...)
 	}
-	slices.SortFunc(pools, func(a, b *nodepools.Declared) int { return strings.Compare(string(a.ID), string(b.ID)) })
-	return pools, warnings
+	return nodepools.Merge(pools), warnings
 }
 
 func (s *Store) refreshNodes(old []*Node) []*Node {

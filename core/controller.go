@@ -9,12 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	machineclient "github.com/openshift/client-go/machine/clientset/versioned"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
@@ -23,6 +21,7 @@ import (
 	"github.com/archscaler/archscaler/core/internal/telemetry"
 	"github.com/archscaler/archscaler/core/prices"
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/clusterapi"
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
@@ -30,7 +29,8 @@ import (
 type Options struct {
 	Cluster *rest.Config
 	// Namespace holds the pools, the ConfigMaps and the lease.
-	Namespace string
+	Namespace  string
+	ClusterAPI source.ClusterAPI
 	// ConfigFile, if set, is read in place of the ConfigMap.
 	ConfigFile string
 	Prices     prices.Sources
@@ -76,7 +76,8 @@ type controller struct {
 func newController(options Options) *controller {
 	options.Cluster = rest.CopyConfig(options.Cluster)
 	options.Cluster.QPS, options.Cluster.Burst = clientQPS, clientBurst
-	c := &controller{Options: options, metrics: telemetry.New(), store: cluster.NewStore(machineapi.NewInventory())}
+	store := cluster.NewStore(machineapi.NewInventory(), clusterapi.NewInventory(options.ClusterAPI.ClusterName))
+	c := &controller{Options: options, metrics: telemetry.New(), store: store}
 	c.store.MarkComplete()
 	return c
 }
@@ -135,27 +136,23 @@ func (c *controller) connect() (stopEvents func(), err error) {
 	if c.kube, err = kubernetes.NewForConfig(builtin); err != nil {
 		return nil, err
 	}
-	machines, err := machineclient.NewForConfig(c.Cluster)
-	if err != nil {
+	if c.scaler, err = newScalers(c.Options); err != nil {
 		return nil, err
 	}
-	c.scaler = machineapi.NewScaler(machines)
-
-	// Events get a rate limit of their own, so that they never hold up a write.
-	eventClient, err := corev1client.NewForConfig(builtin)
+	sinks, err := newEventSinks(builtin, c.management())
 	if err != nil {
 		return nil, err
 	}
 	broadcaster := record.NewBroadcaster()
 	if !c.DryRun {
-		broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: eventClient.Events("")})
+		broadcaster.StartRecordingToSink(sinks)
 	}
 	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "archscaler"})
 	return broadcaster.Shutdown, nil
 }
 
 func (c *controller) startWatch(ctx context.Context, sink source.Sink) error {
-	live, err := source.Connect(ctx, c.Cluster, c.Namespace)
+	live, err := source.Connect(ctx, c.Cluster, c.Namespace, source.WithClusterAPI(c.ClusterAPI))
 	if err != nil {
 		return err
 	}

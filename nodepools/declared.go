@@ -14,12 +14,14 @@ import (
 )
 
 // ID is the stock autoscaler's name for a pool: "<kind>/<namespace>/<name>".
+// That of a Cluster API MachineSet has "cluster.x-k8s.io/" in front.
 type ID string
 
 // Declared is a pool as its API objects state it, before any config applies.
 // It is shared between passes and must not be changed.
 type Declared struct {
-	ID   ID
+	ID ID
+	// Name is that of its object, unless Merge has found a namesake.
 	Name string
 	// Object is the pool's API object, for events. Its ResourceVersion compares
 	// with those that a Scaler returns.
@@ -34,6 +36,12 @@ type Declared struct {
 	Paused string
 	// Rolling is set while the pool's own controller replaces its machines.
 	Rolling bool
+	// GrowOnly is set if there is no way to choose which machine goes.
+	GrowOnly bool
+	// Mirror is the ID under which another API may show the same machines, and
+	// Ceded is set when that one has authority over them.
+	Mirror ID
+	Ceded  bool
 	// Unsettled is set while a Remove has changes on the pool to finish or put
 	// back. If none is running, a Remove of no machines settles them.
 	Unsettled bool
@@ -56,11 +64,17 @@ type Declared struct {
 	Problems []string
 }
 
+// Shrinkable reports whether lowering the replicas can be kept from taking a
+// machine that was not meant.
+func (d *Declared) Shrinkable() bool { return !d.Rolling && !d.GrowOnly }
+
 // Hardware is what one source says about a machine. What it leaves out is zero.
 type Hardware struct {
 	pricing.Shape
 	DiskMiB int64
 	MaxPods int64
+	// GPUResource names the GPUs, by default nvidia.com/gpu.
+	GPUResource corev1.ResourceName
 }
 
 // Bounds limit a pool's size. A pool with a Max of zero is not managed.

@@ -76,7 +76,7 @@ func similar(a, b int64) bool { return 10*min(a, b) >= 9*max(a, b) }
 func (e *evidence) doubts(shape pricing.Shape, from Sources) []string {
 	var doubts []string
 	if stale := e.staleClaims(shape); len(stale) > 0 {
-		doubts = append(doubts, "ignoring stale annotations or labels, which say "+strings.Join(stale, "; "))
+		doubts = append(doubts, "ignoring stale annotations, labels or status, which say "+strings.Join(stale, "; "))
 	}
 	// OpenShift runs on vSphere only as amd64.
 	if from.Arch == FromDefault && e.Offer.Provider != "vsphere" {

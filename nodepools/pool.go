@@ -32,6 +32,7 @@ const (
 	FromAnnotation       Source = "annotation"
 	FromInstanceType     Source = "instance type"
 	FromProviderSpec     Source = "provider spec"
+	FromProvider         Source = "provider"
 	FromNode             Source = "node"
 	FromRememberedNode   Source = "remembered node"
 )

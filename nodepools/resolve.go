@@ -74,6 +74,10 @@ func (e *evidence) resolve(s Settings, catalog *pricing.Catalog) (*Pool, []strin
 	p.Price = catalog.Price(e.Offer, shape, s.Pricing)
 	p.Sources.Price = Source(p.Price.Origin)
 	p.resolveOptions(s)
+	if e.GrowOnly {
+		p.Options.ScaleDown, p.Sources.ScaleDown = false, FromProvider
+		p.Options.Consolidate, p.Sources.Consolidate = false, FromProvider
+	}
 	p.priceMachines(shape, catalog, s.Pricing)
 	return p, slices.Concat(e.Problems, e.doubts(shape, p.Sources))
 }

@@ -1,6 +1,7 @@
 package nodepools
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"time"
@@ -74,7 +75,7 @@ func (r Rule) matches(p *Pool) bool {
 			return false
 		}
 	}
-	return r.Name == nil || r.Name.MatchString(p.Name)
+	return r.Name == nil || r.Name.MatchString(cmp.Or(p.Object.Name, p.Name))
 }
 
 func hasLabel(labels map[string]string, key, want string) bool {

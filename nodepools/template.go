@@ -75,7 +75,7 @@ func (e *evidence) capacity(shape pricing.Shape) corev1.ResourceList {
 		corev1.ResourcePods:             count(cmp.Or(e.Hints.MaxPods, defaultMaxPods)),
 	}
 	if shape.GPUs > 0 {
-		list[gpu] = count(shape.GPUs)
+		list[cmp.Or(e.Hints.GPUResource, gpu)] = count(shape.GPUs)
 	}
 	return list
 }

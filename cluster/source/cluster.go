@@ -33,8 +33,9 @@ const (
 
 // Cluster reads a live cluster. It never writes to one.
 type Cluster struct {
-	namespace string
-	resources []resource
+	namespace  string
+	clusterAPI ClusterAPI
+	resources  []resource
 }
 
 // resource is a kind that the cluster serves.
@@ -46,17 +47,17 @@ type resource struct {
 }
 
 // Connect finds out which of the kinds that planning uses the cluster serves.
-// Only Machines and MachineSets are required. namespace holds the pools.
-func Connect(ctx context.Context, config *rest.Config, namespace string) (*Cluster, error) {
-	config = rest.CopyConfig(config)
-	// Each kind has one request open at a time, and a watch must stay open.
-	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
-	config.WarningHandler = rest.NoWarnings{}
-
+// Only the Machine API or Cluster API is required. namespace holds the pools.
+func Connect(ctx context.Context, config *rest.Config, namespace string, options ...Option) (*Cluster, error) {
+	config = readingConfig(config)
 	c := &Cluster{namespace: cmp.Or(namespace, DefaultNamespace)}
+	for _, option := range options {
+		option(c)
+	}
+	machineAPI := true
 	served := map[schema.GroupVersion][]metav1.APIResource{}
 	for _, kind := range kinds.All {
-		if kind.FilesOnly {
+		if kind.FilesOnly || kind.Scope == kinds.Managed {
 			continue
 		}
 		if _, asked := served[kind.GroupVersion]; !asked {
@@ -71,8 +72,11 @@ func Connect(ctx context.Context, config *rest.Config, namespace string) (*Clust
 				return nil, err
 			}
 		} else if kind.Required {
-			return nil, fmt.Errorf("the cluster at %s does not serve %s in %s: archscaler needs the Machine API's CRDs", config.Host, kind.Resource, kind.GroupVersion)
+			machineAPI = false
 		}
+	}
+	if err := c.connectClusterAPI(ctx, config, machineAPI); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -83,6 +87,14 @@ func (c *Cluster) OnlyPools() *Cluster {
 	view := *c
 	view.resources = slices.DeleteFunc(slices.Clone(c.resources), func(r resource) bool { return !r.Pool && r.Name != "ConfigMap" })
 	return &view
+}
+
+func readingConfig(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	// Each kind has one request open at a time, and a watch must stay open.
+	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
+	config.WarningHandler = rest.NoWarnings{}
+	return config
 }
 
 func discover(ctx context.Context, config *rest.Config, gv schema.GroupVersion) ([]metav1.APIResource, error) {
@@ -114,8 +126,11 @@ func builtInClient(config *rest.Config, gv schema.GroupVersion) (*rest.RESTClien
 
 func (c *Cluster) use(config *rest.Config, kind *kinds.Kind) (err error) {
 	r := resource{Kind: kind}
-	if kind.Scope == kinds.Home {
+	switch kind.Scope {
+	case kinds.Home:
 		r.namespace = c.namespace
+	case kinds.Managed:
+		r.namespace = c.clusterAPI.namespace(c.namespace)
 	}
 	if r.client, err = r.newClient(config); err != nil {
 		return fmt.Errorf("make a client for %s: %w", r, err)

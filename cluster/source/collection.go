@@ -23,7 +23,9 @@ import (
 // be replaced or shaped by a later one. Objects wait trimmed and encoded, which
 // takes about a kilobyte for a pod.
 type collection struct {
-	mu       sync.Mutex
+	mu sync.Mutex
+	// kinds has those of Cluster API's providers that were met, then kinds.All.
+	kinds    []*kinds.Kind
 	versions map[*kinds.Kind]map[types.NamespacedName][]version
 	summary  Summary
 	warnings sets.Set[string]
@@ -47,6 +49,7 @@ type provenance struct {
 
 func newCollection(progress func(int)) *collection {
 	return &collection{
+		kinds:    slices.Clone(kinds.All),
 		versions: map[*kinds.Kind]map[types.NamespacedName][]version{},
 		summary:  Summary{Read: map[string]int{}, PassedOver: map[string]int{}},
 		warnings: sets.New[string](),
@@ -63,12 +66,26 @@ func (c *collection) add(kind *kinds.Kind, obj kinds.Object, where string, from 
 	name := nameOf(obj)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if kind.Scope == kinds.Managed {
+		kind = c.listed(kind)
+	}
 	if c.versions[kind] == nil {
 		c.versions[kind] = map[types.NamespacedName][]version{}
 	}
 	c.versions[kind][name] = append(c.versions[kind][name], version{data, obj.GetResourceVersion(), where, from})
 	c.count()
 	return nil
+}
+
+// listed returns the one entry for a kind that may come in many copies.
+func (c *collection) listed(kind *kinds.Kind) *kinds.Kind {
+	if i := slices.IndexFunc(c.kinds, func(k *kinds.Kind) bool { return k.Group == kind.Group && k.Name == kind.Name }); i >= 0 {
+		return c.kinds[i]
+	}
+	others := len(c.kinds) - len(kinds.All)
+	i, _ := slices.BinarySearchFunc(c.kinds[:others], kind.Name, func(k *kinds.Kind, name string) int { return strings.Compare(k.Name, name) })
+	c.kinds = slices.Insert(c.kinds, i, kind)
+	return kind
 }
 
 func (c *collection) passOver(kind string) {

@@ -119,7 +119,7 @@ func (r *fileReader) decodeValue(doc manifest.Document, data []byte, in *list) e
 		r.objects.passOver(kinds.Label(gk))
 		return nil
 	}
-	obj, warnings, err := decodeObject(kind, h, data, r.namespace)
+	obj, warnings, err := decodeObject(kind, h, data, r.homeOf(kind))
 	if err != nil {
 		return r.reject(kind, fmt.Errorf("%s: %s: %w", doc.Where(), h, err))
 	}

@@ -3,11 +3,13 @@ package source
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,7 +24,7 @@ import (
 func (c *collection) deliver(ctx context.Context, sink Sink) (Summary, error) {
 	policies := admit.NewPolicies()
 	census := replicas.NewCensus(policies, sink)
-	for _, kind := range kinds.All {
+	for _, kind := range c.kinds {
 		for _, name := range c.names(kind) {
 			v, err := c.resolve(kind, name)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -83,6 +85,10 @@ func inherit(obj, stored kinds.Object) {
 		o.Spec.Replicas, o.Status = cmp.Or(o.Spec.Replicas, set.Spec.Replicas), set.Status
 		// Controllers keep the bounds and the capacity here.
 		o.Annotations = labels.Merge(set.Annotations, o.Annotations)
+	case *unstructured.Unstructured:
+		if strings.HasSuffix(o.GroupVersionKind().Group, kinds.ClusterAPIGroup) {
+			inheritManaged(o, stored.(*unstructured.Unstructured))
+		}
 	case *corev1.PersistentVolumeClaim:
 		claim := stored.(*corev1.PersistentVolumeClaim)
 		o.Spec, o.Status, o.Annotations = claim.Spec, claim.Status, claim.Annotations

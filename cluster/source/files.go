@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/archscaler/archscaler/cluster/source/internal/kinds"
@@ -16,11 +17,12 @@ import (
 
 // fileReader decodes documents on every core while one goroutine finds them.
 type fileReader struct {
-	objects   *collection
-	find      func(schema.GroupKind) *kinds.Kind
-	namespace string
-	jobs      chan job
-	next      int
+	objects    *collection
+	find       func(schema.GroupKind) *kinds.Kind
+	namespace  string
+	clusterAPI ClusterAPI
+	jobs       chan job
+	next       int
 	// list is the list that is being read item by item.
 	list *list
 
@@ -36,7 +38,7 @@ type job struct {
 }
 
 func readFiles(ctx context.Context, in Input, objects *collection, find func(schema.GroupKind) *kinds.Kind) error {
-	r := &fileReader{objects: objects, find: find, namespace: in.Namespace, jobs: make(chan job, 8)}
+	r := &fileReader{objects: objects, find: find, namespace: in.Namespace, clusterAPI: in.ClusterAPI, jobs: make(chan job, 8)}
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), 8) {
 		workers.Go(func() {
@@ -54,6 +56,17 @@ func readFiles(ctx context.Context, in Input, objects *collection, find func(sch
 	close(r.jobs)
 	workers.Wait()
 	return r.err
+}
+
+// homeOf returns the namespace of a pool's object that names none.
+func (r *fileReader) homeOf(kind *kinds.Kind) string {
+	switch {
+	case kind.Scope != kinds.Managed:
+		return r.namespace
+	case r.clusterAPI.Namespace == "" && r.namespace == DefaultNamespace:
+		return metav1.NamespaceDefault // as for clusterctl: nothing says that this is OpenShift
+	}
+	return r.clusterAPI.namespace(r.namespace)
 }
 
 func (r *fileReader) read(ctx context.Context, path string, in Input) (err error) {

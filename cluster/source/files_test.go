@@ -109,7 +109,7 @@ func TestMustGather(t *testing.T) {
 		"image/namespaces/default/pods/a/a.yaml":       podA,
 		"image/namespaces/default/pods/a/current.log":  "kind: Pod\n\x00",
 		"image/namespaces/default/apps/daemonset.yaml": "apiVersion: apps/v1\nitems: null\nkind: DaemonSetList\n",
-		"image/namespaces/default/core/other.yaml":     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {a: '{{ b }}'}\n---\napiVersion: cluster.x-k8s.io/v1beta2\nkind: MachineSet\n",
+		"image/namespaces/default/core/other.yaml":     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {a: '{{ b }}'}\n---\napiVersion: example.com/v1beta2\nkind: MachineSet\n",
 		"image/audit_logs/audit.log.gz":                gzipped("{}"),
 		"image/etcd_info/health.json":                  `[{"health": true}]`,
 		"image/monitoring/rules.json":                  `{"status": "succ`,
@@ -127,7 +127,7 @@ func TestMustGather(t *testing.T) {
 		got.Warnings = nil
 		want := source.Summary{
 			Read:            map[string]int{"Pod": 2},
-			PassedOver:      map[string]int{"ConfigMap": 1, "MachineSet.cluster.x-k8s.io": 1, "(no kind)": 1},
+			PassedOver:      map[string]int{"ConfigMap": 1, "MachineSet.example.com": 1, "(no kind)": 1},
 			Duplicates:      1,
 			FilesPassedOver: 4,
 		}

@@ -35,6 +35,8 @@ type Input struct {
 	// Namespace is that of the pools and ConfigMaps in files that name none. It
 	// defaults to the cluster's, or to DefaultNamespace.
 	Namespace string
+	// ClusterAPI may give another namespace for Cluster API's objects.
+	ClusterAPI ClusterAPI
 	// Progress, if set, is told now and then how many objects have been seen so
 	// far. Calls do not overlap.
 	Progress func(objects int)
@@ -68,6 +70,7 @@ func Load(ctx context.Context, in Input, sink Sink) (Summary, error) {
 	objects := newCollection(in.Progress)
 	if in.Cluster != nil {
 		in.Namespace = cmp.Or(in.Namespace, in.Cluster.namespace)
+		in.ClusterAPI.Namespace = cmp.Or(in.ClusterAPI.Namespace, in.Cluster.clusterAPI.namespace(in.Cluster.namespace))
 	}
 	in.Namespace = cmp.Or(in.Namespace, DefaultNamespace)
 	if err := readFiles(ctx, in, objects, kinds.Find); err != nil {

@@ -22,6 +22,9 @@ import (
 
 // decodeObject returns the object trimmed, and with its name filled in.
 func decodeObject(kind *kinds.Kind, h header, data []byte, home string) (kinds.Object, []string, error) {
+	if !kind.Understands(h.GroupVersionKind().Version) {
+		return nil, nil, fmt.Errorf("%s is not read: write it as v1beta2 or v1beta1", manifest.Printable(h.APIVersion))
+	}
 	obj, unknown, err := unmarshal(kind, data)
 	if err != nil || kind.Pool {
 		// As with kubectl, 2.0 is an integer. And a provider spec stays JSON text.
@@ -78,7 +81,7 @@ func fillName(kind *kinds.Kind, obj kinds.Object, data []byte, home string) erro
 		obj.SetNamespace("")
 	case kinds.Namespaced:
 		obj.SetNamespace(cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault))
-	case kinds.Home:
+	case kinds.Home, kinds.Managed:
 		obj.SetNamespace(cmp.Or(obj.GetNamespace(), home))
 	}
 	if obj.GetName() == "" {

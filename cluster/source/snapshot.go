@@ -15,7 +15,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/archscaler/archscaler/cluster/source/internal/kinds"
 	"github.com/archscaler/archscaler/cluster/source/internal/manifest"
 )
 
@@ -68,7 +67,7 @@ func (c *collection) writeSnapshot(w io.Writer) error {
 	out := bufio.NewWriter(w) // keeps its first error for Flush
 	_, _ = fmt.Fprintf(out, `{"apiVersion":%q,"kind":%q,"taken":%q,"items":[`, snapshotVersion, snapshotKind, c.summary.Taken.Format(time.RFC3339))
 	separator := "\n"
-	for _, kind := range kinds.All {
+	for _, kind := range c.kinds {
 		for _, name := range c.names(kind) {
 			v, _ := c.take(kind, name)
 			obj, err := v.object(kind)

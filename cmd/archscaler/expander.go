@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/archscaler/archscaler/cluster/source"
 	"github.com/archscaler/archscaler/core/advisor"
 	"github.com/archscaler/archscaler/core/prices"
 	"github.com/archscaler/archscaler/expander/grpcserver"
@@ -20,7 +19,7 @@ import (
 
 // expanderFlags holds the flags of the expander command.
 type expanderFlags struct {
-	connection
+	poolConnection
 	logging
 	prices           prices.Sources
 	address, certDir string
@@ -50,7 +49,7 @@ func newExpanderCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	f.connection.addFlags(flags)
+	f.poolConnection.addFlags(flags)
 	f.logging.addFlags(flags)
 	addPriceFlags(flags, &f.prices)
 	flags.StringVar(&f.address, "address", ":7000", "serve on this `address`")
@@ -66,15 +65,11 @@ func (f *expanderFlags) serve(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	restConfig, err := f.restConfig()
+	live, err := f.connect(ctx)
 	if err != nil {
 		return err
 	}
-	live, err := source.Connect(ctx, restConfig, f.namespace)
-	if err != nil {
-		return err
-	}
-	terms, err := advisor.Follow(ctx, live, tracker, log)
+	terms, err := advisor.Follow(ctx, live, f.clusterAPI.ClusterName, tracker, log)
 	if err != nil {
 		return err
 	}

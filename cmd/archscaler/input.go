@@ -15,12 +15,13 @@ import (
 	"github.com/archscaler/archscaler/core/config"
 	"github.com/archscaler/archscaler/core/plan"
 	"github.com/archscaler/archscaler/core/prices"
+	"github.com/archscaler/archscaler/nodepools/clusterapi"
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
 // input holds the flags of the commands that read a cluster once, from files or live.
 type input struct {
-	connection
+	poolConnection
 	paths      []string
 	configFile string
 	now        string
@@ -47,7 +48,7 @@ type loaded struct {
 }
 
 func (in *input) addFlags(flags *pflag.FlagSet) {
-	in.connection.addFlags(flags)
+	in.poolConnection.addFlags(flags)
 	flags.StringArrayVarP(&in.paths, "filename", "f", nil, "a file, folder or archive to read, or - for standard input; with --kubeconfig, it is laid over that cluster")
 	flags.StringVar(&in.configFile, "config", "", "read the config from this `file`, not from the ConfigMap")
 	flags.StringVar(&in.now, "now", "", "plan as of this RFC 3339 `time`")
@@ -78,7 +79,7 @@ func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 			return l, err
 		}
 	}
-	store := cluster.NewStore(machineapi.NewInventory())
+	store := cluster.NewStore(machineapi.NewInventory(), clusterapi.NewInventory(in.clusterAPI.ClusterName))
 	if l.summary, err = in.readCluster(cmd, store); err != nil {
 		return l, err
 	}
@@ -105,13 +106,10 @@ func (in *input) configure(cmd *cobra.Command, l loaded) (loaded, error) {
 }
 
 func (in *input) readCluster(cmd *cobra.Command, store *cluster.Store) (source.Summary, error) {
-	from := source.Input{Paths: in.paths, Stdin: cmd.InOrStdin(), Namespace: in.namespace}
+	from := source.Input{Paths: in.paths, Stdin: cmd.InOrStdin(), Namespace: in.namespace, ClusterAPI: in.clusterAPI}
 	if in.live() {
-		restConfig, err := in.restConfig()
-		if err != nil {
-			return source.Summary{}, err
-		}
-		if from.Cluster, err = source.Connect(cmd.Context(), restConfig, in.namespace); err != nil {
+		var err error
+		if from.Cluster, err = in.connect(cmd.Context()); err != nil {
 			return source.Summary{}, err
 		}
 	}
@@ -130,7 +128,9 @@ func (in *input) readCluster(cmd *cobra.Command, store *cluster.Store) (source.S
 }
 
 // live is false for files alone, whatever the environment says.
-func (in *input) live() bool { return in.kubeconfig != "" || len(in.paths) == 0 }
+func (in *input) live() bool {
+	return in.kubeconfig != "" || in.managementKubeconfig != "" || len(in.paths) == 0
+}
 
 func readConfig(path string) (config.Config, error) {
 	text, err := os.ReadFile(path)

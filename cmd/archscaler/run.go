@@ -8,7 +8,7 @@ import (
 
 func newRunCommand() *cobra.Command {
 	var (
-		cluster connection
+		cluster poolConnection
 		logs    logging
 		options core.Options
 	)
@@ -22,6 +22,9 @@ func newRunCommand() *cobra.Command {
 				return err
 			}
 			if options.Cluster, err = cluster.restConfig(); err != nil {
+				return err
+			}
+			if options.ClusterAPI, err = cluster.findClusterAPI(); err != nil {
 				return err
 			}
 			options.Namespace = cluster.namespace

@@ -16,6 +16,7 @@ import (
 	"github.com/archscaler/archscaler/core/prices"
 	"github.com/archscaler/archscaler/expander/grpcserver"
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/clusterapi"
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
@@ -37,9 +38,10 @@ type advisor struct {
 }
 
 // Follow watches the pools and ConfigMaps until ctx ends. It returns once they
-// are read, with a function that gives the latest terms.
-func Follow(ctx context.Context, live *source.Cluster, tracker *prices.Tracker, log *slog.Logger) (terms func() *grpcserver.Terms, err error) {
-	a := &advisor{store: cluster.NewStore(machineapi.NewInventory()), prices: tracker, log: log}
+// are read, with a function that gives the latest terms. clusterName selects
+// among Cluster API's pools, and may be empty.
+func Follow(ctx context.Context, live *source.Cluster, clusterName string, tracker *prices.Tracker, log *slog.Logger) (terms func() *grpcserver.Terms, err error) {
+	a := &advisor{store: cluster.NewStore(machineapi.NewInventory(), clusterapi.NewInventory(clusterName)), prices: tracker, log: log}
 	if a.watch, err = live.OnlyPools().Watch(ctx, a.store); err != nil {
 		return nil, fmt.Errorf("watch the cluster: %w", err)
 	}

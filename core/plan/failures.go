@@ -155,7 +155,7 @@ func (p *pass) discardFailed(pl *pool) {
 	for _, m := range pl.members {
 		// A running machine whose Node was deleted may still be running pods.
 		lostNode := m.machine != nil && m.machine.Node != "" && m.machine.Phase != nodepools.Failed
-		if m.state != Failed || lostNode || size <= pl.Bounds.Min {
+		if m.state != Failed || lostNode || size <= pl.Bounds.Min || !pl.Shrinkable() {
 			continue
 		}
 		size--
@@ -184,7 +184,7 @@ func (p *pass) cancelUncreated(pl *pool) {
 		p.strike(pl, cause)
 		p.poolEvent(pl, EventScaleUpTimedOut, cause)
 	}
-	if to := max(pl.Replicas-len(uncreated), pl.Bounds.Min); to < pl.Replicas {
+	if to := max(pl.Replicas-len(uncreated), pl.Bounds.Min); to < pl.Replicas && !pl.Rolling {
 		pl.lowered()
 		p.actions.Resizes = append(p.actions.Resizes, Resize{Pool: pl.Pool, From: pl.Replicas, To: to})
 	}

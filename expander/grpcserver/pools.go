@@ -19,6 +19,8 @@ import (
 func (t *Terms) poolsOf(r *request) ([]*nodepools.Pool, error) {
 	known := make(map[nodepools.ID]*nodepools.Declared, len(t.Pools))
 	for _, d := range t.Pools {
+		// The autoscaler has one name for the MachineSets of both APIs.
+		known[nodepools.ID(path.Join(d.Object.Kind, d.Object.Namespace, d.Object.Name))] = d
 		known[d.ID] = d
 	}
 	settings := t.Settings

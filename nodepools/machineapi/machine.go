@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/internal/clouderror"
 )
 
 // machine is what the inventory keeps of a Machine.
@@ -69,13 +69,6 @@ func phaseOf(m *machinev1.Machine) (nodepools.Phase, string) {
 	return nodepools.Provisioning, ""
 }
 
-// stockErrors are the clouds' codes for having no capacity.
-var stockErrors = []string{
-	"InsufficientInstanceCapacity", "InsufficientHostCapacity", "UnfulfillableCapacity", // AWS
-	"AllocationFailed", "SkuNotAvailable", "OverconstrainedZonalAllocationRequest", // Azure
-	"ZONE_RESOURCE_POOL_EXHAUSTED", // GCP
-}
-
 // outOfStock returns the provider's message if it keeps retrying a launch for
 // want of capacity. Such a Machine has no error in its own status.
 func outOfStock(m *machinev1.Machine) string {
@@ -89,8 +82,7 @@ func outOfStock(m *machinev1.Machine) string {
 		return ""
 	}
 	for _, c := range status.Conditions {
-		if c.Status == string(corev1.ConditionFalse) &&
-			slices.ContainsFunc(stockErrors, func(code string) bool { return strings.Contains(c.Message, code) }) {
+		if c.Status == string(corev1.ConditionFalse) && clouderror.OutOfStock(c.Message) {
 			return c.Message
 		}
 	}

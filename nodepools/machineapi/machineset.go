@@ -15,6 +15,7 @@ import (
 
 	"github.com/archscaler/archscaler/nodepools"
 	"github.com/archscaler/archscaler/nodepools/internal/annotations"
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 	"github.com/archscaler/archscaler/pricing"
 )
 
@@ -58,7 +59,9 @@ func readMachineSet(ms *machinev1.MachineSet) *machineSet {
 		Taints:         slices.Clone(spec.Taints),
 		Paused:         paused(ms),
 		Fingerprint:    fingerprint(l, spec),
-		Unsettled:      has(ms, loweredKey),
+		Unsettled:      has(ms, scaling.LoweredKey),
+		Mirror:         scaling.MirrorOf(ms.Name),
+		Ceded:          ceded(ms),
 	}
 	if set.pool.Replicas < 0 {
 		set.err = fmt.Errorf("spec.replicas is %d", set.pool.Replicas)
@@ -105,6 +108,12 @@ func platformLabels(ms *machinev1.MachineSet, spot bool) map[string]string {
 		labels[stockPrefix+"interruptible-instance"] = ""
 	}
 	return labels
+}
+
+// ceded reports whether authority has passed to Cluster API, and is to stay there.
+func ceded(ms *machinev1.MachineSet) bool {
+	return ms.Spec.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI &&
+		cmp.Or(ms.Status.AuthoritativeAPI, ms.Spec.AuthoritativeAPI) == machinev1.MachineAuthorityClusterAPI
 }
 
 func paused(ms *machinev1.MachineSet) string {

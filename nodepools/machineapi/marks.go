@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 )
 
 // The annotations in which a removal keeps its state.
@@ -19,22 +21,10 @@ const (
 	removingKey = "archscaler.io/removing"
 	// shieldedKey is on a Machine that must not go in its place, and holds a shield.
 	shieldedKey = "archscaler.io/shielded"
-	// loweredKey is on the MachineSet, and holds a lowering.
-	loweredKey = "archscaler.io/lowered-for"
-
-	stateVersion = 1
-	// ourMark tells our delete annotations from those of others.
-	ourMark = "archscaler"
 )
 
 // deleteKeys rank a Machine highest. Older releases know only the second.
 var deleteKeys = []string{stockPrefix + "delete-machine", stockPrefix + "cluster-api-delete-machine"}
-
-// lowering names the machines that the set's replicas no longer include.
-type lowering struct {
-	Version  int      `json:"version"`
-	Machines []string `json:"machines"`
-}
 
 // shield holds what ranked a Machine highest, to be put back.
 type shield struct {
@@ -69,33 +59,14 @@ func annotating(annotations map[string]*string) patch {
 	return p
 }
 
-func encode[T lowering | shield | patch](state T) string {
+func encode[T shield | patch](state T) string {
 	data, _ := json.Marshal(state) // strings and numbers cannot fail
 	return string(data)
 }
 
-func decodeState[T lowering | shield](object metav1.Object, annotation string, state *T, version *int) error {
-	if !has(object, annotation) {
-		return nil
-	}
-	if err := json.Unmarshal([]byte(object.GetAnnotations()[annotation]), state); err != nil {
-		return fmt.Errorf("annotation %s of %s: %w", annotation, object.GetName(), err)
-	}
-	if *version != stateVersion {
-		return fmt.Errorf("annotation %s of %s has the unknown version %d", annotation, object.GetName(), *version)
-	}
-	return nil
-}
-
-func readLowered(set *machinev1.MachineSet) ([]string, error) {
-	var l lowering
-	err := decodeState(set, loweredKey, &l, &l.Version)
-	return l.Machines, err
-}
-
 func readShield(m *machinev1.Machine) (shield, error) {
 	var s shield
-	err := decodeState(m, shieldedKey, &s, &s.Version)
+	err := scaling.DecodeState(m, shieldedKey, &s, &s.Version)
 	return s, err
 }
 
@@ -115,10 +86,7 @@ func ranksHighest(m *machinev1.Machine) bool {
 // record sets the replicas and the machines that they exclude in one write, which
 // fails if the set has changed since it was read.
 func (r *removal) record(ctx context.Context, replicas int, lowered []string) error {
-	p := annotating(map[string]*string{loweredKey: nil})
-	if len(lowered) > 0 {
-		p.Metadata.Annotations[loweredKey] = new(encode(lowering{stateVersion, lowered}))
-	}
+	p := annotating(map[string]*string{scaling.LoweredKey: scaling.Lowering(lowered)})
 	p.Metadata.ResourceVersion, p.Spec.Replicas = r.set.ResourceVersion, &replicas
 	set, err := r.sets.Patch(ctx, r.name, types.MergePatchType, []byte(encode(p)), metav1.PatchOptions{})
 	if err == nil {
@@ -133,7 +101,7 @@ func (r *removal) write(ctx context.Context, m *machinev1.Machine, p patch, subr
 	patched, err := r.machines.Patch(ctx, m.Name, types.MergePatchType, []byte(encode(p)), metav1.PatchOptions{}, subresource...)
 	switch {
 	case apierrors.IsNotFound(err):
-		return errChanged
+		return scaling.ErrChanged
 	case err != nil:
 		return fmt.Errorf("patch machine %s: %w", m.Name, err)
 	}
@@ -147,7 +115,7 @@ func (r *removal) mark(ctx context.Context, m *machinev1.Machine) error {
 	}
 	marks := map[string]*string{removingKey: new("true")}
 	for _, key := range deleteKeys {
-		marks[key] = new(cmp.Or(m.Annotations[key], ourMark))
+		marks[key] = new(cmp.Or(m.Annotations[key], scaling.OurMark))
 	}
 	return r.write(ctx, m, annotating(marks))
 }
@@ -158,7 +126,7 @@ func (r *removal) unmark(ctx context.Context, m *machinev1.Machine) error {
 	}
 	marks := map[string]*string{removingKey: nil}
 	for _, key := range deleteKeys {
-		if m.Annotations[key] == ourMark {
+		if m.Annotations[key] == scaling.OurMark {
 			marks[key] = nil
 		}
 	}
@@ -172,7 +140,7 @@ func (r *removal) shield(ctx context.Context, m *machinev1.Machine) error {
 	if err != nil {
 		return err
 	}
-	s.Version = stateVersion
+	s.Version = scaling.StateVersion
 	s.failure = failure{cmp.Or(m.Status.ErrorReason, s.ErrorReason), cmp.Or(m.Status.ErrorMessage, s.ErrorMessage)}
 	changes := map[string]*string{}
 	for _, key := range deleteKeys {
@@ -203,7 +171,7 @@ func (r *removal) unshield(ctx context.Context, m *machinev1.Machine) error {
 	changes := map[string]*string{shieldedKey: nil}
 	for key, value := range s.Annotations {
 		// A mark of ours stays off if its removal was called off meanwhile.
-		if m.Annotations[key] == "" && (value != ourMark || has(m, removingKey)) {
+		if m.Annotations[key] == "" && (value != scaling.OurMark || has(m, removingKey)) {
 			changes[key] = &value
 		}
 	}

@@ -2,18 +2,16 @@ package machineapi
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 	"github.com/archscaler/archscaler/pricing"
 )
 
@@ -146,14 +144,8 @@ func (p *providerSpec) launch() launch {
 func fingerprint(l launch, spec *machinev1.MachineSpec) string {
 	o, h := l.offer, l.hardware
 	text := fmt.Appendf(nil, "%q %q %q %t %d %d %d %d", o.InstanceType, o.Region, o.Zone, o.Spot, h.CPU, h.MemoryMiB, h.GPUs, h.DiskMiB)
-	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
-		if !strings.HasPrefix(key, stockPrefix) { // providers add these, as on spot machines
-			text = fmt.Appendf(text, " %q=%q", key, spec.Labels[key])
-		}
-	}
-	for _, t := range spec.Taints {
-		text = fmt.Appendf(text, " %q=%q:%s", t.Key, t.Value, t.Effect)
-	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
+	labels := maps.Clone(spec.Labels)
+	// Providers add these, as on spot machines.
+	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, stockPrefix) })
+	return scaling.Fingerprint(text, labels, spec.Taints)
 }

@@ -10,7 +10,8 @@ import (
 	machineclient "github.com/openshift/client-go/machine/clientset/versioned/typed/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
+
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 )
 
 // removal takes chosen machines out of one MachineSet.
@@ -41,15 +42,8 @@ type removal struct {
 	lowered []string
 }
 
-// errChanged has an attempt start over, as after a conflict.
-var errChanged = errors.New("its machines keep changing")
-
-func again(attempt func() error) error {
-	return retry.OnError(conflicts, func(err error) bool { return apierrors.IsConflict(err) || errors.Is(err, errChanged) }, attempt)
-}
-
 func (r *removal) remove(ctx context.Context, names []string) error {
-	err := again(func() error { return r.lower(ctx, names) })
+	err := scaling.Again(func() error { return r.lower(ctx, names) })
 	if err == nil {
 		err = r.finish(ctx)
 	}
@@ -78,7 +72,7 @@ func (r *removal) lower(ctx context.Context, names []string) error {
 		if err := r.until(ctx, "carry out an earlier scale-down", func() (bool, error) { return !r.shrinking(), nil }); err != nil {
 			return err
 		}
-		return errChanged
+		return scaling.ErrChanged
 	}
 	if err := r.rank(ctx, names); err != nil {
 		return err
@@ -88,7 +82,7 @@ func (r *removal) lower(ctx context.Context, names []string) error {
 	}
 	targets := r.among(names)
 	if len(targets) == 0 || r.shrinking() || !r.ranked(names) {
-		return errChanged
+		return scaling.ErrChanged
 	}
 	return r.record(ctx, replicas(r.set)-len(targets), namesOf(targets))
 }
@@ -148,7 +142,7 @@ func (r *removal) finish(ctx context.Context) error {
 
 // tidy lifts the shields and drops the record, unless machines have yet to go.
 func (r *removal) tidy(ctx context.Context) error {
-	return again(func() error {
+	return scaling.Again(func() error {
 		if err := r.read(ctx); err != nil || len(r.among(r.lowered)) > 0 {
 			return err
 		}
@@ -157,7 +151,7 @@ func (r *removal) tidy(ctx context.Context) error {
 				return err
 			}
 		}
-		if !has(r.set, loweredKey) {
+		if !has(r.set, scaling.LoweredKey) {
 			return nil
 		}
 		return r.record(ctx, replicas(r.set), nil)
@@ -166,7 +160,7 @@ func (r *removal) tidy(ctx context.Context) error {
 
 func (r *removal) keep(ctx context.Context, name string) error {
 	kept := []string{name}
-	err := again(func() error {
+	err := scaling.Again(func() error {
 		if err := r.read(ctx); err != nil || len(r.among(kept)) == 0 || !slices.Contains(r.lowered, name) {
 			return err
 		}
@@ -186,7 +180,7 @@ func (r *removal) keep(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	err = again(func() error {
+	err = scaling.Again(func() error {
 		if err := r.read(ctx); err != nil || len(r.among(kept)) == 0 {
 			return err
 		}

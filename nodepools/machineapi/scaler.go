@@ -5,31 +5,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	machineclient "github.com/openshift/client-go/machine/clientset/versioned"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 )
-
-// conflicts paces retries after a 409. A set's controller writes its status
-// many times while machines come and go.
-var conflicts = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5, Steps: 12}
 
 // Scaler implements nodepools.Scaler for MachineSets. It is safe for concurrent use.
 type Scaler struct {
 	client machineclient.Interface
 	// headStart is the time between marking machines and lowering the replicas.
 	headStart time.Duration
-
-	mu sync.Mutex
-	// turns has a channel for each set, which is full while a removal works on it.
-	turns map[key]chan struct{}
+	turns     scaling.Turns
 }
 
 var _ nodepools.Scaler = (*Scaler)(nil)
@@ -38,7 +29,7 @@ var _ nodepools.Scaler = (*Scaler)(nil)
 // machinesets, get and update machinesets/scale, get, list, patch and delete
 // machines, and patch machines/status.
 func NewScaler(client machineclient.Interface) *Scaler {
-	return &Scaler{client: client, headStart: 2 * time.Second, turns: map[key]chan struct{}{}}
+	return &Scaler{client: client, headStart: 2 * time.Second}
 }
 
 func parseID(id nodepools.ID) (key, error) {
@@ -55,7 +46,7 @@ func (s *Scaler) Resize(ctx context.Context, id nodepools.ID, from, to int) (ver
 	if err != nil {
 		return "", err
 	}
-	err = retry.RetryOnConflict(conflicts, func() error {
+	err = scaling.Again(func() error {
 		client := s.client.MachineV1beta1().RESTClient()
 		scale, err := sendScale(ctx, client.Get(), k)
 		if err != nil {
@@ -97,21 +88,9 @@ func (s *Scaler) inTurn(ctx context.Context, id nodepools.ID, work func(context.
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	if s.turns[k] == nil {
-		s.turns[k] = make(chan struct{}, 1)
-	}
-	turn := s.turns[k]
-	s.mu.Unlock()
-
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	api := s.client.MachineV1beta1()
-	return work(ctx, &removal{name: k.Name, sets: api.MachineSets(k.Namespace), machines: api.Machines(k.Namespace), headStart: s.headStart})
+	r := &removal{name: k.Name, sets: api.MachineSets(k.Namespace), machines: api.Machines(k.Namespace), headStart: s.headStart}
+	return s.turns.Take(ctx, id, func() error { return work(ctx, r) })
 }
 
 // Remove implements nodepools.Scaler. A machine that is gone, or that someone

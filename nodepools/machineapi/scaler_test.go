@@ -19,6 +19,7 @@ import (
 	"github.com/archscaler/archscaler/internal/testcluster/cloud"
 	"github.com/archscaler/archscaler/internal/testcluster/harness"
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -205,7 +206,7 @@ func TestKeepRaisesTheReplicasAgain(t *testing.T) {
 	p.annotate(p.first[0], removingKey, "true")
 	set := p.MachineSet("a")
 	p.Edit(set, func() {
-		metav1.SetMetaDataAnnotation(&set.ObjectMeta, loweredKey, encode(lowering{stateVersion, p.first[:1]}))
+		metav1.SetMetaDataAnnotation(&set.ObjectMeta, scaling.LoweredKey, *scaling.Lowering(p.first[:1]))
 	})
 	if d := p.declared(); !d.Unsettled || !d.Machines[0].Marked || d.Machines[1].Marked {
 		t.Errorf("the unfinished removal reads as %+v", d)

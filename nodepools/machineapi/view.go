@@ -5,35 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
 
-// patience bounds each wait for the set's controller.
-const patience = 30 * time.Second
+	"github.com/archscaler/archscaler/nodepools/internal/scaling"
+)
 
 // until reads the set and its machines until done says so.
 func (r *removal) until(ctx context.Context, what string, done func() (bool, error)) error {
-	deadline := time.Now().Add(patience)
-	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		if err := r.read(ctx); err != nil {
-			return err
-		}
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("the MachineSet controller did not %s within %s", what, patience)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+	return scaling.Await(ctx, r.read, done, fmt.Errorf("the MachineSet controller did not %s within %s", what, scaling.Patience))
 }
 
 // read takes the set first: a write that rests on its version then also rests
@@ -44,7 +26,7 @@ func (r *removal) read(ctx context.Context) error {
 		return err
 	}
 	r.set = set
-	if r.lowered, err = readLowered(set); err != nil {
+	if r.lowered, err = scaling.Lowered(set); err != nil {
 		return err
 	}
 	selector, err := selectorOf(set)

@@ -85,6 +85,16 @@ aws:
   # credentialsRequest, it defaults to archscaler-aws.
   secretName: ""
 
+# Pools of Cluster API: see docs/cluster-api.md.
+clusterAPI:
+  enabled: false
+  # Their namespace. Empty is the release's or, for openshift-machine-api, openshift-cluster-api.
+  namespace: ""
+  # Their Cluster. Needed if the namespace holds more than one.
+  clusterName: ""
+  # If another cluster holds them: a Secret whose key `kubeconfig` gives access to it.
+  managementSecret: ""
+
 # Serve prices to a stock autoscaler, in place of the controller: see docs/expander.md.
 expander:
   enabled: false

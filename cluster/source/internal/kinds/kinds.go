@@ -3,6 +3,7 @@
 package kinds
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,9 @@ const (
 	// Home objects are read from the controller's namespace, which is also
 	// their default in a file.
 	Home
+	// Managed objects are those of Cluster API. They have a namespace of their
+	// own, perhaps in another cluster, and come in several versions.
+	Managed
 )
 
 // Kind describes how to read one kind.
@@ -53,7 +57,8 @@ type Kind struct {
 	Names []string
 	// FieldSelector narrows what is asked of a cluster.
 	FieldSelector string
-	// Required kinds must be served by a cluster; the others are read if they are.
+	// Required kinds must be served by a cluster without Cluster API; the others
+	// are read if they are.
 	Required bool
 	// Pool kinds describe a pool. A bad one is a warning, so the others still work.
 	Pool bool
@@ -77,7 +82,7 @@ func groupVersion(group, version string) schema.GroupVersion {
 }
 
 // All lists the kinds in the order in which they reach a sink and a snapshot.
-var All = []*Kind{
+var All = slices.Concat([]*Kind{
 	{GroupVersion: machine, Name: "MachineSet", Resource: "machinesets", Scope: Home, form: typed(trimMachineSet), Required: true, Pool: true},
 	{GroupVersion: machine, Name: "Machine", Resource: "machines", Scope: Home, form: typed(trimMachine), Required: true, Pool: true},
 	{GroupVersion: groupVersion("autoscaling.openshift.io", "v1beta1"), Name: "MachineAutoscaler", Resource: "machineautoscalers", Scope: Home, Pool: true,
@@ -86,7 +91,7 @@ var All = []*Kind{
 		form: untyped("status.conditions", "status.desired.version")},
 	{GroupVersion: groupVersion("machineconfiguration.openshift.io", "v1"), Name: "MachineConfigPool", Resource: "machineconfigpools",
 		form: untyped("spec.nodeSelector", "spec.paused", "status.conditions")},
-
+}, clusterAPI, []*Kind{
 	{GroupVersion: core, Name: "ConfigMap", Resource: "configmaps", Scope: Home, form: typed(trimConfigMap),
 		Names: []string{"archscaler", "archscaler-prices", "archscaler-state", "cluster-autoscaler-priority-expander"}},
 	{GroupVersion: coordinationv1.SchemeGroupVersion, Name: "Lease", Resource: "leases", Scope: Home, form: typed(whole[*coordinationv1.Lease]), Quiet: true,
@@ -112,7 +117,7 @@ var All = []*Kind{
 	{GroupVersion: core, Name: "ReplicationController", Resource: "replicationcontrollers", Scope: Namespaced, form: typed(trimReplicationController)},
 	{GroupVersion: batchv1.SchemeGroupVersion, Name: "Job", Resource: "jobs", Scope: Namespaced, form: typed(trimJob)},
 	Pod,
-}
+})
 
 // Pod comes last in All, since every other kind may bear on a pod.
 var Pod = &Kind{GroupVersion: core, Name: "Pod", Resource: "pods", Scope: Namespaced, form: typed(trimPod),
@@ -133,7 +138,7 @@ func Find(gk schema.GroupKind) *Kind {
 			return k
 		}
 	}
-	return nil
+	return ofProvider(gk)
 }
 
 // Misspelt returns the entry that gk misses only by its case, by spaces or by
@@ -167,7 +172,13 @@ func (k *Kind) New() Object {
 }
 
 // Stamp sets the object's apiVersion and kind, which the items of a list lack.
-func (k *Kind) Stamp(obj Object) { obj.GetObjectKind().SetGroupVersionKind(k.WithKind(k.Name)) }
+func (k *Kind) Stamp(obj Object) {
+	gvk := k.WithKind(k.Name)
+	if k.Scope == Managed {
+		gvk.Version = cmp.Or(obj.GetObjectKind().GroupVersionKind().Version, gvk.Version)
+	}
+	obj.GetObjectKind().SetGroupVersionKind(gvk)
+}
 
 // Trim clears all that planning does not need. Every object of a plan goes
 // through it, whatever its source, so a snapshot cannot lack a field that a

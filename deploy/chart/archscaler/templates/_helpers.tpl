@@ -25,7 +25,8 @@ app.kubernetes.io/component: {{ . }}
 
 {{/*
 A role and its binding. Takes a dict: root, kind (Role or ClusterRole), name,
-account, rules (the name of a template) and, optionally, annotations (text).
+account, rules (the name of a template) and, optionally, annotations (text) and
+the namespace of a Role.
 */}}
 {{- define "archscaler.grant" -}}
 {{- range $kind := list .kind (print .kind "Binding") }}
@@ -35,7 +36,7 @@ kind: {{ $kind }}
 metadata:
   name: {{ $.name }}
   {{- if eq $.kind "Role" }}
-  namespace: {{ $.root.Release.Namespace | quote }}
+  namespace: {{ $.namespace | default $.root.Release.Namespace | quote }}
   {{- end }}
   labels:
     {{- include "archscaler.labels" $ | nindent 4 }}

@@ -49,6 +49,7 @@ spec:
             - --webhook-address=:9443
             - --webhook-cert-dir=/var/run/secrets/webhook
             {{- end }}
+            {{- include "archscaler.clusterAPI.args" . | nindent 12 }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -73,6 +74,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
             {{- include "archscaler.aws.mounts" . | nindent 12 }}
+            {{- include "archscaler.clusterAPI.mounts" . | nindent 12 }}
             {{- if include "archscaler.webhook.on" . }}
             - {name: webhook-tls, mountPath: /var/run/secrets/webhook, readOnly: true}
             {{- end }}
@@ -81,6 +83,7 @@ spec:
         - {{ toJson . }}
         {{- end }}
         {{- include "archscaler.aws.volumes" . | nindent 8 }}
+        {{- include "archscaler.clusterAPI.volumes" . | nindent 8 }}
         {{- if include "archscaler.webhook.on" . }}
         - name: webhook-tls
           secret: {secretName: {{ include "archscaler.webhook.secret" . }}}

@@ -21,6 +21,12 @@ build: ## Build bin/archscaler
 test: control-plane browser ## Run all tests, the live ones included
 	AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
+.PHONY: test-cluster-api
+POOL_TESTS = $(wildcard $(patsubst %,e2e/%_test.go,controller growing failing shrinking removal violations))
+test-cluster-api: control-plane ## Run all tests of growing, failing and shrinking on Cluster API pools
+	POOL_API=$(or $(POOL_API),cluster-api) AWS_EC2_METADATA_DISABLED=true go test -count=1 -timeout=30m $(TESTFLAGS) ./e2e \
+		-run="^($$(sed -n 's/^func \(Test[A-Za-z0-9]*\)(.*/\1/p' $(POOL_TESTS) | paste -sd '|' -))$$"
+
 lint: ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' $(PACKAGES))) && test -z "$$unformatted" || \
 		{ echo "Run gofmt -w on:" $$unformatted; exit 1; }

@@ -113,6 +113,7 @@ func TestReadsNothingPerPool(t *testing.T) {
 
 func TestLeavesAloneThePoolsOfOthers(t *testing.T) {
 	t.Parallel()
+	harness.Use(t, harness.MachineAPI)
 	e := harness.New(t)
 	e.Must(e.SetFeatureSet(t.Context(), testcluster.TechPreview))
 	e.Cloud.Configure(".*", func(b *cloud.Behavior) { b.MinBoot, b.MaxBoot = 0, 0 })

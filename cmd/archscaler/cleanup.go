@@ -13,7 +13,7 @@ import (
 
 func newCleanupCommand() *cobra.Command {
 	var (
-		cluster     connection
+		cluster     poolConnection
 		logs        logging
 		options     core.Options
 		timeout     time.Duration
@@ -31,6 +31,9 @@ holds the lease. Nodes and the config stay.`,
 				return err
 			}
 			if options.Cluster, err = cluster.restConfig(); err != nil {
+				return err
+			}
+			if options.ClusterAPI, err = cluster.findClusterAPI(); err != nil {
 				return err
 			}
 			options.Namespace = cluster.namespace

@@ -28,7 +28,7 @@
 {{- end }}
 
 {{/* Each provider has kinds of its own for its templates, hence the star. */}}
-{{- define "archscaler.rules.clusterAPI" }}
+{{- define "archscaler.rules.readClusterAPI" }}
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters, machinedeployments, machinepools, machines, machinesets]
   verbs: [list, watch]
@@ -38,7 +38,10 @@
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: [awsmanagedcontrolplanes]
   verbs: [list, watch]
-{{- if not (or .Values.dryRun .Values.expander.enabled) }}
+{{- end }}
+
+{{- define "archscaler.rules.scaleClusterAPI" }}
+{{- include "archscaler.rules.readClusterAPI" . }}
 - apiGroups: [cluster.x-k8s.io]
   resources: [machinedeployments, machinepools, machinesets]
   verbs: [get, patch]
@@ -51,5 +54,4 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-{{- end }}
 {{- end }}

@@ -51,6 +51,10 @@ metadata:
 {{- $grant := dict "root" . "account" "archscaler-cleanup" "name" "archscaler-cleanup" "annotations" $hook }}
 {{- include "archscaler.grant" (merge (dict "kind" "ClusterRole" "rules" "archscaler.rules.cleanupCluster") $grant) }}
 {{- include "archscaler.grant" (merge (dict "kind" "Role" "rules" "archscaler.rules.cleanupPools") $grant) }}
+{{- if and .Values.clusterAPI.enabled (not .Values.clusterAPI.managementSecret) }}
+{{- $role := dict "kind" "Role" "name" "archscaler-cleanup-cluster-api" "namespace" (include "archscaler.clusterAPI.namespace" .) }}
+{{- include "archscaler.grant" (merge (set $role "rules" "archscaler.rules.scaleClusterAPI") $grant) }}
+{{- end }}
 {{- if .Values.networkPolicy.enabled }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -99,4 +103,11 @@ spec:
             {{- if .Values.operator.enabled }}
             - --operator
             {{- end }}
+            {{- with include "archscaler.clusterAPI.args" . }}{{ trim . | nindent 12 }}{{ end }}
+      {{- with include "archscaler.clusterAPI.mounts" . }}
+          volumeMounts:
+            {{- trim . | nindent 12 }}
+      volumes:
+        {{- include "archscaler.clusterAPI.volumes" $ | trim | nindent 8 }}
+      {{- end }}
 {{- end }}

@@ -49,7 +49,7 @@ spec:
             - --webhook-address=:9443
             - --webhook-cert-dir=/var/run/secrets/webhook
             {{- end }}
-            {{- include "archscaler.clusterAPI.args" . | nindent 12 }}
+            {{- with include "archscaler.clusterAPI.args" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -74,7 +74,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
             {{- include "archscaler.aws.mounts" . | nindent 12 }}
-            {{- include "archscaler.clusterAPI.mounts" . | nindent 12 }}
+            {{- with include "archscaler.clusterAPI.mounts" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- if include "archscaler.webhook.on" . }}
             - {name: webhook-tls, mountPath: /var/run/secrets/webhook, readOnly: true}
             {{- end }}
@@ -83,7 +83,7 @@ spec:
         - {{ toJson . }}
         {{- end }}
         {{- include "archscaler.aws.volumes" . | nindent 8 }}
-        {{- include "archscaler.clusterAPI.volumes" . | nindent 8 }}
+        {{- with include "archscaler.clusterAPI.volumes" . }}{{ trim . | nindent 8 }}{{ end }}
         {{- if include "archscaler.webhook.on" . }}
         - name: webhook-tls
           secret: {secretName: {{ include "archscaler.webhook.secret" . }}}

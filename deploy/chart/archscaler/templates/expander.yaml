@@ -40,7 +40,7 @@ spec:
             - --cert-dir=/var/run/secrets/tls
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
-            {{- include "archscaler.clusterAPI.args" . | nindent 12 }}
+            {{- with include "archscaler.clusterAPI.args" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -56,12 +56,12 @@ spec:
           volumeMounts:
             - {name: tls, mountPath: /var/run/secrets/tls, readOnly: true}
             {{- include "archscaler.aws.mounts" . | nindent 12 }}
-            {{- include "archscaler.clusterAPI.mounts" . | nindent 12 }}
+            {{- with include "archscaler.clusterAPI.mounts" . }}{{ trim . | nindent 12 }}{{ end }}
       volumes:
         - name: tls
           secret: {secretName: {{ quote $tls }}}
         {{- include "archscaler.aws.volumes" . | nindent 8 }}
-        {{- include "archscaler.clusterAPI.volumes" . | nindent 8 }}
+        {{- with include "archscaler.clusterAPI.volumes" . }}{{ trim . | nindent 8 }}{{ end }}
 ---
 apiVersion: v1
 kind: Service

@@ -189,7 +189,7 @@ func TestTemplate(t *testing.T) {
 	p := pools[0]
 	size := p.Template.Capacity
 	got := fmt.Sprint(p.Offer, p.NodeLabels, p.PlatformLabels, p.Template.Taints[0].Key, " ", size.StorageEphemeral(), size.Pods(), size.Name("example.com/gpu", ""))
-	want := "{aws g4dn.xlarge eu-central-1  true } map[flag:1 node-role.kubernetes.io/gpu: x.node.cluster.x-k8s.io/y:z] map[cluster.x-k8s.io/interruptible:]gpu 40Gi 110 1"
+	want := "{aws g4dn.xlarge eu-central-1  true } map[flag:1 node-role.kubernetes.io/gpu: x.node.cluster.x-k8s.io/y:z] map[cluster.x-k8s.io/interruptible:]gpu 40Gi 250 1"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -16,11 +16,7 @@ import (
 	"github.com/archscaler/archscaler/pricing"
 )
 
-const (
-	gpuTypeKey = "capacity.cluster-autoscaler.kubernetes.io/gpu-type"
-	// kubeletMaxPods is the default outside OpenShift.
-	kubeletMaxPods = 110
-)
+const gpuTypeKey = "capacity.cluster-autoscaler.kubernetes.io/gpu-type"
 
 // declare returns a family as a pool, or says why it cannot be one.
 func (inv *Inventory) declare(f *family) (*nodepools.Declared, error) {
@@ -83,9 +79,6 @@ func (f *family) describeNodes(pool *nodepools.Declared, infra *infrastructure) 
 	annotations.Apply(pool, f.Annotations, prefix)
 	pool.Hints.GPUResource = corev1.ResourceName(strings.TrimSpace(f.Annotations[gpuTypeKey]))
 	infra.complete(&pool.Hints)
-	if f.Namespace != scaling.MirrorNamespace {
-		pool.Hints.MaxPods = cmp.Or(pool.Hints.MaxPods, kubeletMaxPods)
-	}
 	pool.PlatformLabels = map[string]string{}
 	if cmp.Or(pool.NodeLabels[corev1.LabelOSStable], infra.Status.NodeInfo.OperatingSystem) == "windows" {
 		pool.Offer.OS, pool.PlatformLabels[corev1.LabelOSStable] = pricing.Windows, "windows"

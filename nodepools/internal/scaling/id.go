@@ -3,8 +3,8 @@ package scaling
 import "github.com/archscaler/archscaler/nodepools"
 
 const (
-	// MirrorNamespace is where OpenShift mirrors its MachineSets in Cluster API.
-	MirrorNamespace = "openshift-cluster-api"
+	// mirrorNamespace is where OpenShift mirrors its MachineSets in Cluster API.
+	mirrorNamespace = "openshift-cluster-api"
 	// ClusterAPIPrefix keeps the IDs of Cluster API's MachineSets from those of
 	// the Machine API. As a prefix, it leaves the stock autoscaler's name whole
 	// for the priority expander's patterns.
@@ -13,5 +13,5 @@ const (
 
 // MirrorOf returns the ID that the mirror of a Machine API set would have.
 func MirrorOf(name string) nodepools.ID {
-	return nodepools.ID(ClusterAPIPrefix + "MachineSet/" + MirrorNamespace + "/" + name)
+	return nodepools.ID(ClusterAPIPrefix + "MachineSet/" + mirrorNamespace + "/" + name)
 }

@@ -12,7 +12,7 @@ type effort struct {
 }
 
 const (
-	usualDive    = 1_800_000
+	usualDive    = 4_000_000
 	mostDive     = 5_000_000
 	sparseDive   = 12_000_000
 	divePerBin   = 15_000

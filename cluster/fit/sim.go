@@ -98,14 +98,14 @@ func (s *Sim) Add(m *Mold) Host {
 		s.occupy(resident.rules, h, resident.count)
 	}
 	s.reindex(h)
-	s.log = append(s.log, change{kind: added, host: h})
+	s.record(change{kind: added, host: h})
 	return h
 }
 
 // Place puts n pods on a host, whether or not they fit.
 func (s *Sim) Place(d Demand, h Host, n int) {
 	s.move(d.rules, h, int32(n))
-	s.log = append(s.log, change{kind: placed, rules: d.rules, host: h, count: int32(n)})
+	s.record(change{kind: placed, rules: d.rules, host: h, count: int32(n)})
 }
 
 // Take takes n pods off a host.
@@ -116,7 +116,7 @@ func (s *Sim) Take(d Demand, h Host, n int) { s.Place(d, h, -n) }
 func (s *Sim) Close(h Host) {
 	if !s.hosts[h].closed {
 		s.setClosed(h, true)
-		s.log = append(s.log, change{kind: closed, host: h})
+		s.record(change{kind: closed, host: h})
 	}
 }
 

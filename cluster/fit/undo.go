@@ -1,5 +1,7 @@
 package fit
 
+import "slices"
+
 // Mark is a point in a simulation's history.
 type Mark int
 
@@ -21,6 +23,13 @@ const (
 	promised
 	anticipated
 )
+
+func (s *Sim) record(c change) {
+	if len(s.log) == cap(s.log) {
+		s.log = slices.Grow(s.log, len(s.log)) // append would copy a long log five times over
+	}
+	s.log = append(s.log, c)
+}
 
 // Mark returns the present point, for Rollback.
 func (s *Sim) Mark() Mark { return Mark(len(s.log)) }

@@ -54,7 +54,7 @@ func (s *Sim) Anticipate(d Demand, m *Mold) {
 		}
 		if at := m.domain(c.counter.key, 0); !slices.Contains(c.counter.anticipated, at) {
 			c.counter.anticipated = append(c.counter.anticipated, at)
-			s.log = append(s.log, change{kind: anticipated, counter: c.counter})
+			s.record(change{kind: anticipated, counter: c.counter})
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (s *Sim) Anticipate(d Demand, m *Mold) {
 // Promise counts n pods into a mold's domains, on no host in particular.
 func (s *Sim) Promise(d Demand, m *Mold, n int) {
 	d.promise(m, int32(n))
-	s.log = append(s.log, change{kind: promised, rules: d.rules, mold: m, count: int32(n)})
+	s.record(change{kind: promised, rules: d.rules, mold: m, count: int32(n)})
 }
 
 func (r *rules) promise(m *Mold, n int32) {

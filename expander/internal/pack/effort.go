@@ -12,15 +12,16 @@ type effort struct {
 }
 
 const (
-	usualDive    = 4_000_000
-	mostDive     = 5_000_000
-	sparseDive   = 12_000_000
-	divePerBin   = 15_000
-	mostImprove  = 700_000
-	quickImprove = 1000 // for each unit of size
-	usualRows    = 96
-	sparseRows   = 128
-	scarceRows   = 200
+	usualDive        = 4_000_000
+	mostDive         = 5_000_000
+	sparseDive       = 12_000_000
+	divePerBin       = 15_000
+	mostImprove      = 700_000
+	quickImprove     = 1000 // for each unit of size
+	mostQuickImprove = 40_000
+	usualRows        = 96
+	sparseRows       = 128
+	scarceRows       = 200
 	// fullParts is how many parts can each have the full effort.
 	fullParts = 3
 	// Below so many things, local search alone finds the optimum.
@@ -46,7 +47,7 @@ func (s *solver) effortFor(demand []Share, first solution, scarce bool) effort {
 		ceiling = sparseDive
 	}
 	if s.quick {
-		e.improve = min(e.improve, quickImprove*size)
+		e.improve = min(e.improve, quickImprove*size, mostQuickImprove)
 	} else {
 		e.dive = max(e.dive, min(min(bins, 1000)*min(size*size, divePerBin), ceiling))
 	}

@@ -51,8 +51,8 @@ func measureCold(b *testing.B, nodes int) {
 		c = newController(made)
 		c.pass()
 	}
-	b.ReportMetric(float64(liveHeap()-before)/(1<<20), "heap-MiB")
 	b.ReportMetric(float64(len(made.Pods)), "pods")
+	b.ReportMetric(float64(liveHeap()-before)/(1<<20), "heap-MiB")
 	b.ReportMetric(c.plan.HourlyCost.After-c.plan.HourlyCost.Before, "USD/h")
 	b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
 }

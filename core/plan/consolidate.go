@@ -67,14 +67,16 @@ func (p *pass) consolidate(candidates []candidate) {
 	}
 }
 
-// growing reports whether a controller waits for machines that it bought for
-// pending pods. No departure may start yet, and one planned now would rest on a
+// growing reports whether a controller buys machines for pending pods, or waits
+// for them. No departure may start yet, and one planned now would rest on a
 // cluster that is about to change, so the costly search is left until then.
 func (p *pass) growing() bool {
-	if !p.live || p.elapsed(p.memory.lasting.LastAdd, p.cfg.ScaleDown.DelayAfterAdd.Duration) {
+	delay := p.cfg.ScaleDown.DelayAfterAdd.Duration
+	if !p.live || delay == 0 {
 		return false
 	}
-	return slices.ContainsFunc(p.orders, func(o *order) bool { return o.alive() && o.member.state == Booting && !p.replaces(o) })
+	booting := func(o *order) bool { return o.alive() && o.member.state == Booting && !p.replaces(o) }
+	return len(p.purchases) > 0 || !p.elapsed(p.memory.lasting.LastAdd, delay) && slices.ContainsFunc(p.orders, booting)
 }
 
 func (p *pass) prospects(candidates []candidate, rates map[fit.Demand]float64) []prospect {

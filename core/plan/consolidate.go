@@ -18,6 +18,9 @@ const (
 	// candidates, have led to nothing.
 	minMisses    = 12
 	nodesPerMiss = 64
+	// stepReplacements bounds those that a controller plans ahead, since a pod that
+	// turns up waits for the step to end. The next are planned as these begin.
+	stepReplacements = 8
 )
 
 // prospect is a node that consolidation may touch.
@@ -58,7 +61,10 @@ func (p *pass) consolidate(candidates []candidate) {
 	}
 	slices.SortStableFunc(prospects, worstValueFirst)
 	misses = patience
-	for len(prospects) > 0 && misses > 0 {
+	for before := len(p.departures); len(prospects) > 0 && misses > 0; {
+		if p.live && len(p.departures)-before == stepReplacements {
+			return
+		}
 		taken := p.tryReplacement(prospects[:min(len(prospects), maxGroup)])
 		if taken == 0 {
 			taken, misses = 1, misses-1

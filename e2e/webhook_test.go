@@ -14,6 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -181,6 +182,52 @@ spec:
 	if a.narrows() {
 		t.Error("a pod was narrowed")
 	}
+}
+
+// frozenAffinity refuses to let the pod "frozen" gain an affinity.
+const frozenAffinity = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: frozen}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [pods]}]
+  validations: [{expression: "object.metadata.name != 'frozen' || !has(object.spec.affinity)"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: frozen}
+spec: {policyName: frozen, validationActions: [Deny]}
+`
+
+func TestTheLeaderLiftsTheGatesOfAFollower(t *testing.T) {
+	e := harness.New(t)
+	a, registry := newAdmission(t, e), testregistry.Start(t)
+	e.ApplyYAML(frozenAffinity)
+	e.SetConfig("arch: {images: {inspect: true, maxWait: 1m}}")
+	account := e.ChartAccount(webhookValues...)
+	leader := e.RunAs(account, "run", "--leader-elect")
+	leader.AwaitLog("leading")
+	follower := e.RunAs(account, "run", "--leader-elect", "--webhook-address", a.address, "--webhook-cert-dir", a.certDir)
+	e.Await("the webhook", a.narrows)
+	e.Await("the policy", func() bool {
+		return apierrors.IsInvalid(e.Client.Create(t.Context(), harness.Pod("frozen", harness.Arch("amd64")), client.DryRunAll))
+	})
+
+	const note = "example.test/note"
+	for name, narrowedTo := range map[string]string{"noted": "amd64", "frozen": ""} {
+		pod := harness.Pod(name, withImage(registry.PushSingle(name+":1", "linux/amd64")), harness.Annotated(note, "kept"))
+		if e.Create(pod); !isGated(*pod) {
+			t.Fatalf("%s got no gate", name)
+		}
+		e.Await("the gate of "+name+" to be lifted", func() bool { return !slices.ContainsFunc(e.Pods(name), isGated) })
+		got := e.Pods(name)[0]
+		if got.Annotations[note] != "kept" || got.Annotations[webhook.NarrowedAnnotation] != narrowedTo || (got.Spec.Affinity != nil) != (narrowedTo != "") {
+			t.Errorf("%s has the annotations %v and the affinity %v, want its own kept and to be narrowed to %q", name, got.Annotations, got.Spec.Affinity, narrowedTo)
+		}
+	}
+	leader.AwaitLog("Lifted the gate without narrowing the pod")
+	follower.AwaitLog("Updated current TLS certificate")
 }
 
 func TestTheChartServesTheWebhookOnlyWhenAsked(t *testing.T) {

@@ -154,14 +154,24 @@ func (k *Keeper) lift(ctx context.Context, client corev1client.PodsGetter, pod *
 
 // apply fails with a conflict if the pod has changed, since a patch goes by position.
 func apply(ctx context.Context, client corev1client.PodsGetter, pod *corev1.Pod, c change) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	pods, version := client.Pods(pod.Namespace), pod.ResourceVersion
+	if c.narrowTo != 0 {
+		// The watch leaves out others' annotations, and a patch for a pod that
+		// seems to have none would replace them.
+		whole, err := pods.Get(ctx, pod.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		pod = whole
+	}
 	p := patchFor(pod, c)
-	add(&p, "/metadata/resourceVersion", pod.ResourceVersion)
+	add(&p, "/metadata/resourceVersion", version)
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	_, err = client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.JSONPatchType, data, metav1.PatchOptions{FieldManager: "archscaler"})
+	_, err = pods.Patch(ctx, pod.Name, types.JSONPatchType, data, metav1.PatchOptions{FieldManager: "archscaler"})
 	return err
 }

@@ -27,7 +27,7 @@
 {{- define "archscaler.rules.webhook" }}
 - apiGroups: [""]
   resources: [pods]
-  verbs: [patch]
+  verbs: [get, patch]
 - apiGroups: [multiarch.openshift.io]
   resources: [clusterpodplacementconfigs]
   verbs: [get]

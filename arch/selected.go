@@ -42,7 +42,8 @@ func allowedBy(term corev1.NodeSelectorTerm) (allowed Set, named bool) {
 		case corev1.NodeSelectorOpIn:
 			allowed, named = allowed&values, true
 		case corev1.NodeSelectorOpNotIn:
-			allowed, named = allowed&^values, true
+			// To shun only s390x, say, is no claim to run on arm64.
+			allowed, named = allowed&^values, named || values.Overlaps(AMD64|ARM64)
 		}
 	}
 	return allowed, named

@@ -46,12 +46,14 @@ func (h *Handler) admit(request *admissionv1.AdmissionRequest) *admissionv1.Admi
 	if request.Operation != admissionv1.Create || request.Kind.Kind != "Pod" || json.Unmarshal(request.Object.Raw, &pod) != nil {
 		return response
 	}
-	if pod.Namespace = request.Namespace; h.skips(&pod) {
-		return response
+	// A pod that is skipped still loses our gate: the API server would refuse one
+	// to which a later webhook has given a node.
+	var c change
+	if pod.Namespace = request.Namespace; !h.skips(&pod) {
+		// Anyone who can reach us can claim any namespace. So what only a namespace's
+		// credentials reveal is left to the Keeper, which writes it to the real pod.
+		c = decide(&pod, h.resolver.Options(), h.resolver.JudgeOpenly)
 	}
-	// Anyone who can reach us can claim any namespace. So what only a namespace's
-	// credentials reveal is left to the Keeper, which writes it to the real pod.
-	c := decide(&pod, h.resolver.Options(), h.resolver.JudgeOpenly)
 	if c.problem != "" {
 		response.Warnings = []string{"archscaler: " + c.problem}
 	}

@@ -11,6 +11,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,6 +117,10 @@ func in(key, values string) string {
 	return fmt.Sprintf("{matchExpressions: [{key: %s, operator: In, values: [%s]}]}", key, values)
 }
 
+func notIn(values string) string {
+	return fmt.Sprintf("{matchExpressions: [{key: %s, operator: NotIn, values: [%s]}]}", corev1.LabelArchStable, values)
+}
+
 func TestNarrowing(t *testing.T) {
 	h := newHandler(t, false)
 	for _, c := range []struct{ name, fields, image, want string }{
@@ -130,6 +135,9 @@ func TestNarrowing(t *testing.T) {
 		{"an empty term still matches nothing", requiring("{}, " + in("zone", "a")), "amd", "() (a & amd64)"},
 		{"one term names an architecture", requiring(in(corev1.LabelArchStable, "arm64") + ", " + in("zone", "a")), "amd", "(arm64 & amd64) (a & amd64)"},
 		{"own affinity", requiring(in(corev1.LabelArchStable, "amd64")), "both", "(amd64)"},
+		{"shuns another architecture", requiring(notIn("s390x")), "amd", "(s390x & amd64)"},
+		{"shuns amd64", requiring(notIn("amd64")), "amd", "(amd64) +arm"},
+		{"shuns arm64", requiring(notIn("arm64")), "both", "(arm64)"},
 		{"own selector", "spec: {nodeSelector: {kubernetes.io/arch: arm64}}", "amd", "+arm"},
 		{"a selector for an architecture that we do not know", "spec: {nodeSelector: {kubernetes.io/arch: riscv64}}", "both", ""},
 		{"Windows", "spec: {os: {name: windows}}", "both", ""},
@@ -139,13 +147,14 @@ func TestNarrowing(t *testing.T) {
 		{"openshift-*", "metadata: {namespace: openshift-dns}", "both", ""},
 		{"DaemonSet", "metadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}", "both", ""},
 		{"bound", "spec: {nodeName: node}", "both", ""},
+		{"bound after we gated it", "spec: {nodeName: node, schedulingGates: [{name: " + Gate + "}]}", "both", ""},
 		{"Multiarch Tuning Operator", "spec: {schedulingGates: [{name: " + tuningGate + "}]}", "both", tuningGate},
 	} {
 		once := admitted(t, h, podOf(t, c.fields, c.image))
 		if got := placement(once); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
-		if diff := cmp.Diff(once, admitted(t, h, once)); diff != "" {
+		if diff := cmp.Diff(once, admitted(t, h, once), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s: a second review changed the pod:\n%s", c.name, diff)
 		}
 	}

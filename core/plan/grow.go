@@ -102,7 +102,7 @@ func (p *pass) noteArrivals() {
 }
 
 // warnOfStrays warns if the scheduler, which knows nothing of images, could put
-// pods of unknown architecture on nodes where they may not run.
+// pods that select no architecture on nodes where they may not run.
 func (p *pass) warnOfStrays(requests []expander.Request) {
 	var pools []string
 	for _, request := range requests {
@@ -123,7 +123,7 @@ func (p *pass) warnOfStrays(requests []expander.Request) {
 	if len(pools) > shown {
 		pools = append(pools[:shown], "others")
 	}
-	p.warn("some pods state no architecture, so the scheduler may put them on nodes of %s, where their images may not run: "+
+	p.warn("some pods select no architecture, so the scheduler may put them on nodes of %s, where their images may not run: "+
 		"taint those pools, select kubernetes.io/arch in the pods, or turn on the webhook", strings.Join(pools, ", "))
 }
 

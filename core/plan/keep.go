@@ -91,7 +91,7 @@ func (p *pass) whyUndrainable(m *member) Stay {
 			continue
 		}
 		if p.evictor.mayStray(p.expander.DemandToMove(class, m.host)) {
-			return Stay{StayArchitecture, group.Pods[0].String() + " states no architecture, and a node of another could take it"}
+			return Stay{StayArchitecture, group.Pods[0].String() + " selects no architecture, and a node where it may not run could take it"}
 		}
 	}
 	return Stay{}

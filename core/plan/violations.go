@@ -136,7 +136,7 @@ func (f *finder) whyNowhere(pod *cluster.Pod, d fit.Demand, from *member) string
 		return obstacle
 	}
 	if f.evictor.mayStray(d) {
-		return "it states no architecture, and a node of another could take it"
+		return "it selects no architecture, and a node where it may not run could take it"
 	}
 	defer f.expander.Rollback(f.expander.Mark())
 	f.sim.Take(d, from.host, 1)

@@ -22,7 +22,7 @@ var meanings = map[plan.StayReason]meaning{
 	plan.StayNoPlace:       {"Its pods fit nowhere else", "Loosen their scheduling rules, or run archscaler advise for smaller pools."},
 	plan.StayPodBlocks:     {"A pod may not be evicted", "If it can move, annotate it with cluster-autoscaler.kubernetes.io/safe-to-evict=true."},
 	plan.StayBudget:        {"A disruption budget holds it", "Add a replica, or loosen the budget."},
-	plan.StayArchitecture:  {"A pod states no architecture", "Select kubernetes.io/arch in the pod, taint the other architecture's pools, or turn on the webhook."},
+	plan.StayArchitecture:  {"A pod selects no architecture", "Select kubernetes.io/arch in the pod, taint the other architecture's pools, or turn on the webhook."},
 	plan.StayRecentlyMoved: {"Its pods were moved a short while ago", ""},
 	plan.StaySingleReplica: {"It runs a workload's only replica", "Add a second replica, so that a move is no outage."},
 }

@@ -7,10 +7,8 @@ import (
 	"net"
 	"path/filepath"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/archscaler/archscaler/core/advisor"
 	"github.com/archscaler/archscaler/core/prices"
@@ -41,7 +39,6 @@ func newExpanderCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			if err := f.serve(cmd.Context(), log); cmd.Context().Err() == nil {
 				return err
 			}

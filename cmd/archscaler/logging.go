@@ -5,8 +5,10 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // logging holds the flags of a long-running command's log.
@@ -34,5 +36,6 @@ func (l *logging) logger(w io.Writer) (*slog.Logger, error) {
 		return nil, fmt.Errorf("--log-format: %q is neither json nor text", l.format)
 	}
 	klog.SetSlogLogger(log)
+	runtimelog.SetLogger(logr.FromSlogHandler(log.Handler()))
 	return log, nil
 }

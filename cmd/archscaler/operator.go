@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/archscaler/archscaler/operator"
 )
@@ -26,11 +24,9 @@ each MachineAutoscaler's bounds on its target. It stands down while OpenShift's 
 			if options.Image == "" {
 				return errors.New("--image is required: it names the image of the controller's pods")
 			}
-			log, err := logs.logger(cmd.ErrOrStderr())
-			if err != nil {
+			if _, err := logs.logger(cmd.ErrOrStderr()); err != nil {
 				return err
 			}
-			runtimelog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			restConfig, err := cluster.restConfig()
 			if err != nil {
 				return err

@@ -132,6 +132,10 @@ func (in *input) live() bool {
 	return in.kubeconfig != "" || in.managementKubeconfig != "" || len(in.paths) == 0
 }
 
+// configIsFromFiles reports whether the config is a ConfigMap among files alone.
+// That may be someone else's, and so is no consent to contact anyone.
+func (in *input) configIsFromFiles() bool { return in.configFile == "" && !in.live() }
+
 func readConfig(path string) (config.Config, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {

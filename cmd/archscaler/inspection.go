@@ -30,6 +30,9 @@ func (in *input) judgeImages(cmd *cobra.Command, store *cluster.Store, l *loaded
 	}
 	if cmd.Flags().Changed("inspect") {
 		l.config.Arch.Images.Inspect = in.inspection.on
+	} else if l.config.Arch.Images.Inspect && in.configIsFromFiles() {
+		l.config.Arch.Images.Inspect = false
+		l.summary.Warnings = append(l.summary.Warnings, "the config in the files enables inspection, but registries are asked only with --inspect")
 	}
 	if l.resolver, err = in.newResolver(cmd); err != nil {
 		return err

@@ -31,8 +31,7 @@ func (in *input) loadPrices(ctx context.Context, l *loaded) (err error) {
 		return err
 	}
 	opts := l.config.Pricing.AWS
-	// A ConfigMap among files may be someone else's, and so is no consent.
-	if opts.Enabled && !in.aws && in.configFile == "" && in.kubeconfig == "" && len(in.paths) > 0 {
+	if opts.Enabled && !in.aws && in.configIsFromFiles() {
 		opts.Enabled = false
 		l.summary.Warnings = append(l.summary.Warnings, "prices: the config in the files enables AWS, but it is asked only with --aws")
 	}

@@ -112,7 +112,7 @@ func Make(snapshot *cluster.Snapshot, pools []plan.PoolStatus, options arch.Opti
 		s.warnings["the input lacks a managed amd64 or arm64 pool, so savings compare list prices: c6i, m6i and r6i against c7g, m7g and r7g"] = true
 	}
 	if !options.Images.Inspect && len(s.images) > 0 {
-		s.warnings["no registry was asked: pass --inspect, or set arch.images.inspect"] = true
+		s.warnings["no registry was asked: pass --inspect"] = true
 	}
 	return s.survey()
 }

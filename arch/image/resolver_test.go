@@ -255,3 +255,26 @@ func TestAPullSecretFromAFile(t *testing.T) {
 		t.Errorf("a broken file gave the error %v", err)
 	}
 }
+
+func TestATokenService(t *testing.T) {
+	registry, tokens := testregistry.Start(t), testregistry.Start(t)
+	app, _ := registry.Push("app:1", "linux/amd64", "linux/arm64")
+	secret := registry.Protect("hunter2")
+	registry.UseTokens()
+	expect(t, settled(t, inspecting(t, Access{}, nil), query(app)), 0, "answered 401")
+	expect(t, settled(t, inspecting(t, Access{PullSecret: secret}, nil), query(app)), both, "")
+	if registry.Count("GET /token") == 0 {
+		t.Error("no token was asked for")
+	}
+
+	elsewhere := strings.Replace(tokens.Host, "127.0.0.1", "localhost", 1)
+	registry.Intercept(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token"`, elsewhere))
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	limited := inspecting(t, Access{PullSecret: secret}, func(o *arch.ImageOptions) { o.Registries = []string{registry.Host} })
+	expect(t, settled(t, limited, query(app)), 0, elsewhere)
+	if n := tokens.Count(); n != 0 {
+		t.Errorf("a token service that is not allowed got %d requests", n)
+	}
+}

@@ -35,6 +35,7 @@ type Registry struct {
 
 	mu        sync.Mutex
 	password  string
+	tokens    bool
 	intercept http.HandlerFunc
 	held      chan struct{}
 	requests  []string
@@ -64,7 +65,7 @@ func start(t testing.TB, serve func(http.Handler) *httptest.Server) *Registry {
 func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	r.mu.Lock()
 	r.requests = append(r.requests, request.Method+" "+request.URL.Path)
-	password, intercept, held := r.password, r.intercept, r.held
+	password, tokens, intercept, held := r.password, r.tokens, r.intercept, r.held
 	r.mu.Unlock()
 	if held != nil {
 		select {
@@ -74,13 +75,20 @@ func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 		}
 	}
 	_, given, _ := request.BasicAuth()
+	challenge, needsToken := `Basic realm="test"`, tokens && request.URL.Path != "/token"
+	if needsToken {
+		challenge = fmt.Sprintf(`Bearer realm="http://%s/token",service="test"`, r.Host)
+		given = strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer token-for-")
+	}
 	public := strings.HasPrefix(request.URL.Path, "/v2/public/")
 	switch {
 	case intercept != nil:
 		intercept(w, request)
 	case password != "" && given != password && !public:
-		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		w.Header().Set("WWW-Authenticate", challenge)
 		w.WriteHeader(http.StatusUnauthorized)
+	case tokens && !needsToken:
+		_, _ = fmt.Fprintf(w, `{"token": %q}`, "token-for-"+password)
 	default:
 		r.images.ServeHTTP(w, request)
 	}
@@ -93,6 +101,14 @@ func (r *Registry) Protect(password string) []byte {
 	defer r.mu.Unlock()
 	r.password = password
 	return fmt.Appendf(nil, `{"auths": {%q: {"username": "user", "password": %q}}}`, r.Host, password)
+}
+
+// UseTokens makes a protected registry take only bearer tokens, which it gives
+// out for the password over plain HTTP.
+func (r *Registry) UseTokens() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tokens = true
 }
 
 // Intercept lets handler answer in place of the registry. Nil ends that.

@@ -47,7 +47,7 @@ func NewKeeper(resolver *image.Resolver) *Keeper {
 	return &Keeper{resolver: resolver, arrived: make(chan struct{}, 1), gated: map[types.NamespacedName]*gatedPod{}}
 }
 
-// Put takes note of a pod, and passes over other objects.
+// Put takes note of a pod, which must be whole, and passes over other objects.
 func (k *Keeper) Put(object runtime.Object) {
 	pod, ok := object.(*corev1.Pod)
 	if !ok || gateIndex(pod, Gate) < 0 {
@@ -154,24 +154,14 @@ func (k *Keeper) lift(ctx context.Context, client corev1client.PodsGetter, pod *
 
 // apply fails with a conflict if the pod has changed, since a patch goes by position.
 func apply(ctx context.Context, client corev1client.PodsGetter, pod *corev1.Pod, c change) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	pods, version := client.Pods(pod.Namespace), pod.ResourceVersion
-	if c.narrowTo != 0 {
-		// The watch leaves out others' annotations, and a patch for a pod that
-		// seems to have none would replace them.
-		whole, err := pods.Get(ctx, pod.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		pod = whole
-	}
 	p := patchFor(pod, c)
-	add(&p, "/metadata/resourceVersion", version)
+	add(&p, "/metadata/resourceVersion", pod.ResourceVersion)
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	_, err = pods.Patch(ctx, pod.Name, types.JSONPatchType, data, metav1.PatchOptions{FieldManager: "archscaler"})
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err = client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.JSONPatchType, data, metav1.PatchOptions{FieldManager: "archscaler"})
 	return err
 }

@@ -27,7 +27,7 @@
 {{- define "archscaler.rules.webhook" }}
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, patch]
+  verbs: [patch]
 - apiGroups: [multiarch.openshift.io]
   resources: [clusterpodplacementconfigs]
   verbs: [get]

@@ -65,6 +65,8 @@ schema: ## Regenerate docs/config.schema.json from the config's types
 DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-arm64
+# Only the command line sets this: an IMAGE in the environment may name something else's image.
+IMAGE =
 
 .PHONY: dist image manifests test-release always
 $(DIST)/archscaler-%: always

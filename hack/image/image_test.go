@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -132,6 +133,17 @@ func TestRefusesWhatCouldNotRun(t *testing.T) {
 	} {
 		if _, err := build([]string{program}, "1", "../../LICENSE"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOnlyTheCommandLineNamesARegistry(t *testing.T) {
+	t.Setenv("IMAGE", "registry.example/unrelated:1")
+	t.Setenv("MAKEFLAGS", "")
+	for argument, want := range map[string]string{"DIST=dist": "-file=dist/image.tar", "IMAGE=registry.example/ours:1": "-push='registry.example/ours:1'"} {
+		commands := string(must(exec.CommandContext(t.Context(), "make", "--dry-run", "-C", "../..", "image", argument).Output()))
+		if !strings.Contains(commands, want) {
+			t.Errorf("make image %s lacks %s:\n%s", argument, want, commands)
 		}
 	}
 }

@@ -101,11 +101,12 @@ func TestDryRunMayOnlyRead(t *testing.T) {
 
 func TestBadValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
-		"image=":                            "make image",
-		"dryrun=true":                       "dryrun",
-		"dryRun=yes":                        "dryRun",
-		"operator.enabled=true,dryRun=true": "without dryRun",
-		"operator.enabled=true,config.a=1":  "unset config",
+		"image=":                              "make image",
+		"dryrun=true":                         "dryrun",
+		"dryRun=yes":                          "dryRun",
+		"operator.enabled=true,dryRun=true":   "without dryRun",
+		"operator.enabled=true,config.a=1":    "unset config",
+		"expander.enabled=true," + monitoring: "unset monitoring.alerts",
 	} {
 		_, err := testcluster.RenderChart(t.Context(), values)
 		if err == nil {

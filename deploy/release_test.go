@@ -170,10 +170,51 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	s.requireGone(&appsv1.Deployment{ObjectMeta: homed("archscaler")}, &corev1.ConfigMap{ObjectMeta: homed("archscaler")})
 }
 
+func TestSteppingBackStrandsNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.AddClusterAPI()
+	s.AddPools(harness.Pool{Name: "work", Type: "m6i.xlarge", Replicas: 2})
+	nodes := s.AwaitNodes("work", 2)
+	const pools = "clusterAPI.enabled=true"
+	s.upgrade(pools + ",dryRun=true")
+
+	// The webhook is turned off while a pod is behind its gate.
+	gated := harness.Pod("gated")
+	gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "archscaler.io/image-inspection"}}
+	s.Create(gated)
+	s.upgrade(pools + ",webhook.enabled=true,webhook.issuer=helm,replicas=0")
+	s.upgrade(pools)
+	controller := s.start("controller", 2, false)
+	s.Await("the gate to be lifted", func() bool { return s.exists(gated) && len(gated.Spec.SchedulingGates) == 0 })
+	controller.Stop()
+
+	// The release is rolled back to the dry run with one removal begun, and one past undoing.
+	const hold = "archscaler.io/removing"
+	begun, deleted := s.MachineBehind(nodes[0].Name), s.MachineBehind(nodes[1].Name)
+	for _, machine := range []client.Object{begun, deleted} {
+		s.Edit(machine, func() { machine.SetFinalizers(append(machine.GetFinalizers(), hold)) })
+	}
+	s.Delete(deleted)
+	if !s.helm("rollback", "archscaler", "1") {
+		t.Fatal("the rollback started no cleanup Job")
+	}
+	s.Await("the deleted machine to go", func() bool { return !s.exists(deleted) })
+	if !s.exists(begun) || begun.GetDeletionTimestamp() != nil || slices.Contains(begun.GetFinalizers(), hold) {
+		t.Errorf("the machine that could stay is gone or held: %v", begun)
+	}
+	if left := ourKeys(s.PoolObject("work").GetAnnotations()); s.Replicas("work") != 1 || len(left) > 0 {
+		t.Errorf("the pool has %d replicas and %q, want 1 and nothing of ours", s.Replicas("work"), left)
+	}
+	s.requireNoState()
+}
+
 func TestOperatorMode(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	const values, autoscaler = "operator.enabled=true,operator.crds=true", "{apiVersion: autoscaling.openshift.io/v1, kind: ClusterAutoscaler, metadata: {name: default}, spec: {}}"
+	const values = "operator.enabled=true,operator.crds=true,clusterAPI.enabled=true"
+	const autoscaler = "{apiVersion: autoscaling.openshift.io/v1, kind: ClusterAutoscaler, metadata: {name: default}, spec: {}}"
+	s.AddClusterAPI()
 	s.upgrade(values)
 	s.upgrade(values) // the CRDs now exist, and must stay
 	s.ApplyYAML(autoscaler)

@@ -40,17 +40,21 @@
   verbs: [list, watch]
 {{- end }}
 
-{{- define "archscaler.rules.scaleClusterAPI" }}
+{{- define "archscaler.rules.removeClusterAPI" }}
 {{- include "archscaler.rules.readClusterAPI" . }}
 - apiGroups: [cluster.x-k8s.io]
   resources: [machinedeployments, machinepools, machinesets]
   verbs: [get, patch]
 - apiGroups: [cluster.x-k8s.io]
-  resources: [machinedeployments/scale, machinepools/scale, machinesets/scale]
-  verbs: [get, update]
-- apiGroups: [cluster.x-k8s.io]
   resources: [machines]
   verbs: [patch, delete]
+{{- end }}
+
+{{- define "archscaler.rules.scaleClusterAPI" }}
+{{- include "archscaler.rules.removeClusterAPI" . }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments/scale, machinepools/scale, machinesets/scale]
+  verbs: [get, update]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

@@ -33,12 +33,18 @@
 
 {{- /*
 The Job runs once the controller has lost its right to write, so the two cannot
-race: after an uninstall, or after an upgrade from a real run to one that only
-reads. It has rights of its own, for that moment only.
+race: after an uninstall, or after an upgrade or a rollback from a real run to
+one that only reads. It has rights of its own, for that moment only.
 */}}
 {{- $when := "post-delete" }}
 {{- if or .Values.dryRun .Values.expander.enabled }}
-{{- $when = empty (lookup "v1" "ConfigMap" .Release.Namespace "archscaler-state") | ternary "" "post-install,post-upgrade" }}
+{{- $when = "" }}
+{{- if lookup "v1" "ConfigMap" .Release.Namespace "archscaler-state" }}
+{{- $when = "post-install,post-upgrade,post-rollback,post-delete" }}
+{{- else if lookup "v1" "Namespace" "" .Release.Namespace }}
+{{- /* A rollback runs the hooks that its target stored. `helm template` finds no namespace, and so gives no right to write. */}}
+{{- $when = "post-rollback" }}
+{{- end }}
 {{- end }}
 {{- if and .Values.cleanup.enabled $when }}
 {{- $hook := printf "helm.sh/hook: %s\nhelm.sh/hook-delete-policy: before-hook-creation,hook-succeeded" $when }}
@@ -53,7 +59,7 @@ metadata:
 {{- include "archscaler.grant" (merge (dict "kind" "Role" "rules" "archscaler.rules.cleanupPools") $grant) }}
 {{- if and .Values.clusterAPI.enabled (not .Values.clusterAPI.managementSecret) }}
 {{- $role := dict "kind" "Role" "name" "archscaler-cleanup-cluster-api" "namespace" (include "archscaler.clusterAPI.namespace" .) }}
-{{- include "archscaler.grant" (merge (set $role "rules" "archscaler.rules.scaleClusterAPI") $grant) }}
+{{- include "archscaler.grant" (merge (set $role "rules" "archscaler.rules.removeClusterAPI") $grant) }}
 {{- end }}
 {{- if .Values.networkPolicy.enabled }}
 ---

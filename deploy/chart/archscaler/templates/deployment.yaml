@@ -49,7 +49,9 @@ spec:
             - --webhook-address=:9443
             - --webhook-cert-dir=/var/run/secrets/webhook
             {{- end }}
+            {{- if not .Values.operator.enabled }}
             {{- with include "archscaler.clusterAPI.args" . }}{{ trim . | nindent 12 }}{{ end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -5,6 +5,9 @@
 {{- end }}
 {{- end }}
 
+{{- if and .Values.expander.enabled .Values.monitoring.alerts }}
+{{- fail "the alerts are the controller's, and would fire without one: unset monitoring.alerts or expander.enabled" }}
+{{- end }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -51,8 +51,8 @@
 
 {{- if .Values.operator.enabled }}
 {{- $others := dict "dryRun" .Values.dryRun "aws" (include "archscaler.aws.secret" .) }}
-{{- range $key := list "expander" "webhook" "clusterAPI" }}
-{{- $_ := set $others $key (index $.Values $key | default dict).enabled }}
+{{- range $key := list "expander" "webhook" }}
+{{- $_ := set $others $key (index $.Values $key).enabled }}
 {{- end }}
 {{- range $key, $set := $others }}
 {{- if $set }}

@@ -80,4 +80,7 @@ spec:
     - ports:
         - {protocol: TCP, port: 9443}
 {{- end }}
+{{- else if and (not .Values.dryRun) (not .Values.expander.enabled) (lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "archscaler") }}
+{{- /* The upgrade that turns the webhook off keeps its rights, or the pods that it has gated would never start. */}}
+{{- include "archscaler.grant" (dict "root" . "account" "archscaler" "name" "archscaler-webhook" "kind" "ClusterRole" "rules" "archscaler.rules.webhook") }}
 {{- end }}

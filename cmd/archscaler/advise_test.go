@@ -113,3 +113,15 @@ func TestAdviseHoldsBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviseKeepsToWhatAWorkerNeeds(t *testing.T) {
+	advice, _ := keptAdvice(t, setYAML("amd", "m6i.2xlarge", managed, "")+deploymentYAML("small", "1", "100m", ""))
+	if len(advice.Additions) != 1 || advice.Additions[0].InstanceType != "m6a.large" {
+		t.Errorf("want the cheapest type with 2 vCPUs and 8 GiB: %+v", advice)
+	}
+}
+
+func TestAdviseWarnsOfPodsThatMayStray(t *testing.T) {
+	advice, _ := keptAdvice(t, setYAML("amd", "m6i.2xlarge", managed, "")+deploymentYAML("web", "60", "1", anyArch)+deploymentYAML("old", "2", "1", ""))
+	wantMatches(t, strings.Join(advice.Needs, "\n"), `pods that state no architecture \(2\) on the new nodes`)
+}

@@ -16,13 +16,7 @@ var updatePlans = flag.Bool("update-plans", false, "rewrite the expected plans i
 
 func runPlan(t *testing.T, stdin string, args ...string) (string, error) {
 	t.Helper()
-	var out strings.Builder
-	root := newRootCommand()
-	root.SetArgs(append([]string{"plan", "--now", "2026-01-01T12:00:00Z"}, args...))
-	root.SetIn(strings.NewReader(stdin))
-	root.SetOut(&out)
-	err := root.ExecuteContext(t.Context())
-	return out.String(), err
+	return runCommand(t, stdin, append([]string{"plan"}, args...))
 }
 
 func mustPlan(t *testing.T, stdin string, args ...string) string {

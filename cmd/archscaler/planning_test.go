@@ -16,9 +16,13 @@ import (
 
 // tryCommand runs archscaler with its input on stdin.
 func tryCommand(t *testing.T, input string, args ...string) (string, error) {
+	return runCommand(t, input, append(args, "-f", "-"))
+}
+
+func runCommand(t *testing.T, input string, args []string) (string, error) {
 	var stdout, stderr strings.Builder
 	root := newRootCommand()
-	root.SetArgs(append(args, "-f", "-", "--now", "2026-03-01T12:00:00Z"))
+	root.SetArgs(append([]string{args[0], "--now", "2026-01-01T12:00:00Z"}, args[1:]...))
 	root.SetIn(strings.NewReader(input))
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)

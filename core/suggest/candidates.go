@@ -94,6 +94,9 @@ func (s *search) candidates() (candidates []*candidate, _ error) {
 	for _, r := range s.roles() {
 		for _, instanceType := range s.Catalog.InstanceTypes() {
 			c := &candidate{instanceType: instanceType, shape: s.Catalog.Shape(pricing.Offer{Provider: "aws", InstanceType: instanceType})}
+			if isTooSmall(c.shape) {
+				continue
+			}
 			c.oversize = c.shape.CPU > 2*r.mostCPUs()
 			for _, model := range r.modelsFor(instanceType, c.shape) {
 				d, err := drafter.draft(model, instanceType, c.shape.Arch)

@@ -26,6 +26,10 @@ func (s *search) needs(added []*candidate) []string {
 			add(fmt.Sprintf("The cluster must run the multi-architecture release, and its DaemonSets need images for %s.", a))
 		}
 	}
+	if unknown := s.podsOfUnknownArch(); unknown > 0 && slices.ContainsFunc(added, func(c *candidate) bool { return !s.Config.Arch.Assume.Overlaps(c.shape.Arch) }) {
+		add(fmt.Sprintf("The scheduler may put pods that state no architecture (%d) on the new nodes, where their images may not run: "+
+			"select kubernetes.io/arch in them, or turn on the webhook.", unknown))
+	}
 	if len(added) > 0 {
 		add("Check that your zones offer these instance types, and that archscaler.io/max-size suits your quotas.")
 	}
@@ -52,14 +56,17 @@ func (s *search) warnings(last *trial) []string {
 	if approximate {
 		warn("some prices are those of another region or operating system: pass --aws or --prices")
 	}
-	unknown := 0
-	for group := range s.Snapshot.Groups() {
-		if group.Class.Arch == 0 && !group.Class.Daemon {
-			unknown += len(group.Pods)
-		}
-	}
-	if unknown > 0 && !s.Config.Arch.Images.Inspect {
+	if unknown := s.podsOfUnknownArch(); unknown > 0 && !s.Config.Arch.Images.Inspect {
 		warn("pods that state no architecture (%d) are not moved to another: --inspect asks their registries", unknown)
 	}
 	return warnings
+}
+
+func (s *search) podsOfUnknownArch() (pods int) {
+	for group := range s.Snapshot.Groups() {
+		if group.Class.Arch == 0 && !group.Class.Daemon {
+			pods += len(group.Pods)
+		}
+	}
+	return pods
 }

@@ -4,7 +4,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/archscaler/archscaler/pricing"
 )
+
+// isTooSmall reports whether a shape is below OpenShift's minimum for a worker.
+func isTooSmall(shape pricing.Shape) bool { return shape.CPU < 2 || shape.MemoryMiB < 8<<10 }
 
 func familyOf(instanceType string) string {
 	family, _, _ := strings.Cut(instanceType, ".")

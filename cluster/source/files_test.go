@@ -72,6 +72,7 @@ func TestEveryWayToSaveAFileGivesTheSameObjects(t *testing.T) {
 	want, _ := mustLoad(t, text(twoPods))
 	for name, content := range map[string]string{
 		"CRLF":                   strings.ReplaceAll(twoPods, "\n", "\r\n"),
+		"CR":                     strings.ReplaceAll(twoPods, "\n", "\r"),
 		"byte-order mark":        "\ufeff" + twoPods,
 		"joined files with BOMs": "\ufeff" + strings.Replace(twoPods, "---\n", "---\n\ufeff", 1),
 		"UTF-16 YAML":            utf16(unicode.LittleEndian, twoPods),

@@ -46,6 +46,7 @@ type longDocument struct {
 func (s *yamlSplitter) split(r *bufio.Reader) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, MaxDocumentBytes)
+	lines.Split(scanLines())
 	s.doc = Document{File: s.file, Line: 1}
 	for lines.Scan() && lines.Err() == nil {
 		s.line++
@@ -60,6 +61,28 @@ func (s *yamlSplitter) split(r *bufio.Reader) error {
 		return fmt.Errorf("%s: %w", Printable(s.file.Name), err)
 	}
 	return s.endDocument()
+}
+
+// scanLines also ends a line at a lone CR, as YAML does. The parser would
+// otherwise be given several documents as one, and keep only the first.
+func scanLines() bufio.SplitFunc {
+	searched := 0 // a long line arrives in many reads
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := len(data)
+		if i := bytes.IndexAny(data[searched:], "\r\n"); i >= 0 {
+			end = searched + i
+		}
+		// A CR means nothing until the byte after it is known.
+		last := end+1 >= len(data)
+		if searched = 0; last && !atEOF {
+			searched = end
+			return 0, nil, nil
+		}
+		if !last && data[end] == '\r' && data[end+1] != '\n' {
+			return end + 1, data[:end], nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func (s *yamlSplitter) next(line []byte) error {

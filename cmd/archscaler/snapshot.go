@@ -8,7 +8,7 @@ import (
 )
 
 func newSnapshotCommand() *cobra.Command {
-	var from connection
+	var from poolConnection
 	cmd := &cobra.Command{
 		Use:   "snapshot FILE",
 		Short: "Save what planning needs of a live cluster in one file",
@@ -18,11 +18,7 @@ func newSnapshotCommand() *cobra.Command {
   archscaler plan -f cluster.json.gz -f release.yaml`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			restConfig, err := from.restConfig()
-			if err != nil {
-				return err
-			}
-			live, err := source.Connect(cmd.Context(), restConfig, from.namespace)
+			live, err := from.connect(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -43,6 +43,11 @@ func (s *search) warnings(last *trial) []string {
 	if len(last.plan.Pools) > 0 && len(s.roles()) == 0 {
 		warn("pools can be derived only from a managed, unpaused MachineSet on AWS, and there is none")
 	}
+	for _, g := range s.start.plan.ScaleUp {
+		if g.To >= s.start.pools[g.Pool].Max {
+			warn("pool %s reaches its maximum of %d: raising that may do as much as an addition", g.Pool, g.To)
+		}
+	}
 	var estimated []string
 	approximate := false
 	for _, pool := range last.plan.Pools {

@@ -123,8 +123,8 @@ func (s *search) improve(ctx context.Context, last *trial, candidates []*candida
 	return best
 }
 
-// withoutIdle drops the additions from which the last plan buys nothing, unless
-// the plan is the worse for it.
+// withoutIdle drops the additions from which the last plan buys nothing, and
+// works the figures out anew.
 func (s *search) withoutIdle(chain []*trial) []*trial {
 	last := chain[len(chain)-1]
 	used := slices.DeleteFunc(slices.Clone(last.added), func(c *candidate) bool { return last.nodesOf(c) == 0 })
@@ -135,7 +135,7 @@ func (s *search) withoutIdle(chain []*trial) []*trial {
 	for i := range used {
 		shorter = append(shorter, s.try(used[:i+1]))
 	}
-	if end := shorter[len(used)]; end.burden > last.burden*(1+minGain) || !end.soundAfter(s.start) {
+	if !shorter[len(used)].soundAfter(last) {
 		return chain
 	}
 	return shorter

@@ -141,9 +141,10 @@ func (w workers) wantInstances(names ...string) {
 	for _, node := range w.AwaitNodes("workers", len(names)) {
 		got = append(got, node.Name)
 	}
-	if replicas := w.Replicas("workers"); !slices.Equal(got, names) || replicas != len(names) {
-		w.t.Errorf("the pool has %d replicas and the nodes %v, want %v", replicas, got, names)
+	if !slices.Equal(got, names) {
+		w.t.Errorf("the pool has the nodes %v, want %v", got, names)
 	}
+	w.AwaitReplicas("workers", len(names))
 }
 
 // awaitEventOn waits for an event on an object whose message contains text.

@@ -68,6 +68,7 @@ func TestLeavesNoTaintAtTheMinimum(t *testing.T) {
 			t.Errorf("%s is left with the taints %v", node.Name, node.Spec.Taints)
 		}
 	}
+	w.AwaitReplicas("workers", 15)
 	w.Consistently("15 replicas", severalPasses, func() bool { return w.Replicas("workers") == 15 })
 	w.awaitSeries(c, `cluster_autoscaler_scaled_down_nodes_total{reason="empty"} 15`)
 }

@@ -111,8 +111,8 @@ func TestFollowsEditsOfTheConfig(t *testing.T) {
 	add()
 	e.AwaitReplicas("tight", 1)
 
-	e.SetConfig("expander: {weigths: {price: 1}}")
-	if event := e.AwaitEvent("InvalidConfig"); !strings.Contains(event.Message, "weigths") {
+	e.SetConfig("expander: {weightz: {price: 1}}")
+	if event := e.AwaitEvent("InvalidConfig"); !strings.Contains(event.Message, "weightz") {
 		t.Errorf("the event %q does not name the key", event.Message)
 	}
 	awaitStatus(t, e, "configError")

@@ -37,17 +37,19 @@ func wantSize(t *testing.T, pool *Pool, want int) {
 }
 
 // cheapAndDear has pods that each need a node, of either pool.
-func cheapAndDear(t *testing.T, pods int) (c *Cluster, arm, amd *Pool) {
+func cheapAndDear(t *testing.T, pods int) (c *Cluster, arm *Pool) {
 	c = New(t)
 	c.Configure("scaleDown: {enabled: false}")
 	c.Pods("web", pods, "3", "1Gi", AnyArch)
-	return c, c.Pool("arm", "m7g.xlarge"), c.Pool("amd", "m6i.xlarge")
+	arm = c.Pool("arm", "m7g.xlarge")
+	c.Pool("amd", "m6i.xlarge")
+	return c, arm
 }
 
 func TestOutOfStock(t *testing.T) {
 	for name, fail := range map[string]func(*Machine){"stuck": (*Machine).RunOutOfStock, "failed": func(m *Machine) { m.Fail("") }} {
 		t.Run(name, func(t *testing.T) {
-			c, arm, _ := cheapAndDear(t, 3)
+			c, arm := cheapAndDear(t, 3)
 			c.WantStep("arm+3")
 			c.Pool("twin", "m7g.xlarge").Label("team", "b")
 			lucky := arm.Machines[1]
@@ -90,7 +92,7 @@ func TestBackoffDoublesAndProbesWithOneMachine(t *testing.T) {
 }
 
 func TestAFailedMachineAtTheMinimumStrikesOnce(t *testing.T) {
-	c, arm, _ := cheapAndDear(t, 1)
+	c, arm := cheapAndDear(t, 1)
 	arm.Bounds(1, 10).Launch("broken").Fail("")
 	c.WantStep("amd+1")
 	c.Advance(10 * time.Minute)
@@ -109,7 +111,7 @@ func TestMaxNodeProvisionTimeEndsEveryWait(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, arm, _ := cheapAndDear(t, 1)
+			c, arm := cheapAndDear(t, 1)
 			c.WantStep("arm+1")
 			stall(arm)
 			c.WantStep("")
@@ -171,7 +173,7 @@ func TestReplicasThatAreSetBack(t *testing.T) {
 }
 
 func TestARefusedResizeGivesOtherPoolsTheirTurn(t *testing.T) {
-	c, _, _ := cheapAndDear(t, 1)
+	c, _ := cheapAndDear(t, 1)
 	_, actions, memory := plan.Step(c.Snapshot(), c.Config, c.Memory, c.Now)
 	c.Memory = memory.Refused(actions.Resizes[0], errors.New("denied"))
 	c.WantStep("amd+1")
@@ -277,7 +279,7 @@ func TestPauses(t *testing.T) {
 		"many unready":    {down(4), "", "4 of 4 nodes are unready"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, arm, _ := cheapAndDear(t, 1)
+			c, arm := cheapAndDear(t, 1)
 			tc.edit(c, arm)
 			p, _ := c.WantStep(tc.buys)
 			if shown := p.Paused + p.Pools[1].Paused; !strings.Contains(shown, tc.reason) || tc.reason == "" && shown != "" {

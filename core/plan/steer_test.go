@@ -135,7 +135,7 @@ func TestOpensAVersion1State(t *testing.T) {
 	if text, err := memory.Encode(); err != nil || text != strings.Join(strings.Fields(string(sample)), "") {
 		t.Errorf("the state was not kept whole: %s, %v", text, err)
 	}
-	c, _, _ := cheapAndDear(t, 1)
+	c, _ := cheapAndDear(t, 1)
 	c.ConfigMap(plan.MemoryConfigMap, plan.MemoryKey, string(sample))
 	c.WantGrowth("amd+1") // arm is backing off
 }

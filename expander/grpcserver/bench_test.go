@@ -42,7 +42,7 @@ func BenchmarkBestOptions(b *testing.B) {
 			}
 			var options []client.Option
 			for i := range 99 {
-				option := templated(fmt.Sprint("group-", i), "4", "16Gi", map[string]string{corev1.LabelInstanceTypeStable: "m6i.xlarge"})
+				option := templated(fmt.Sprint("group-", i), map[string]string{corev1.LabelInstanceTypeStable: "m6i.xlarge"})
 				option.Pods = pending
 				options = append(options, option)
 			}

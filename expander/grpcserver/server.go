@@ -76,6 +76,8 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 
 // bestOptions never replies with nothing to a request with options, since that
 // forbids the scale-up. After an error, the autoscaler keeps them all.
+//
+//nolint:revive // gRPC sets the order of the parameters.
 func (o Options) bestOptions(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 	var r request
 	if err := decode(&r); err != nil {

@@ -109,8 +109,8 @@ func offer(pods []*corev1.Pod, groups ...string) (options []client.Option) {
 	return options
 }
 
-func templated(group, cpu, memory string, labels map[string]string) client.Option {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Status: corev1.NodeStatus{Capacity: list(cpu, memory)}}
+func templated(group string, labels map[string]string) client.Option {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Status: corev1.NodeStatus{Capacity: list("4", "16Gi")}}
 	return client.Option{Group: group, Nodes: 2, Pods: pods(6), Template: node}
 }
 
@@ -158,10 +158,10 @@ func TestBestOptions(t *testing.T) {
 		"a useless tier":    {unmarked, rule("arm", nodepools.Overrides{Priority: new(1)}), "amd"},
 		"a paused pool":     {either, rule("arm", nodepools.Overrides{Paused: new(true)}), "amd"},
 
-		"a group known by its template":   {append(offer(pods(6), "amd"), templated("asg", "4", "16Gi", map[string]string{corev1.LabelInstanceTypeStable: "m6a.xlarge"})), nil, "asg"},
-		"a spot group":                    {append(offer(pods(6), "amd"), templated("asg", "4", "16Gi", map[string]string{corev1.LabelInstanceTypeStable: "m6i.xlarge", "eks.amazonaws.com/capacityType": "SPOT"})), nil, "asg"},
-		"a pool sized by its template":    {append(offer(pods(6), "amd"), templated("odd", "4", "16Gi", nil)), nil, "amd"},
-		"a template claims amd64 for arm": {append(offer(pods(6), "amd"), templated("arm", "4", "16Gi", map[string]string{corev1.LabelArchStable: "amd64"})), nil, "amd"},
+		"a group known by its template":   {append(offer(pods(6), "amd"), templated("asg", map[string]string{corev1.LabelInstanceTypeStable: "m6a.xlarge"})), nil, "asg"},
+		"a spot group":                    {append(offer(pods(6), "amd"), templated("asg", map[string]string{corev1.LabelInstanceTypeStable: "m6i.xlarge", "eks.amazonaws.com/capacityType": "SPOT"})), nil, "asg"},
+		"a pool sized by its template":    {append(offer(pods(6), "amd"), templated("odd", nil)), nil, "amd"},
+		"a template claims amd64 for arm": {append(offer(pods(6), "amd"), templated("arm", map[string]string{corev1.LabelArchStable: "amd64"})), nil, "amd"},
 
 		"an unknown group":     {offer(pods(6), "big", "who", "amd"), nil, "big who amd"},
 		"an unknown size":      {offer(pods(6), "odd", "amd"), nil, "odd amd"},
@@ -205,7 +205,7 @@ func TestOddRequests(t *testing.T) {
 }
 
 func TestDamagedRequestsNeverGetAnEmptyChoice(t *testing.T) {
-	sound := client.Both.Encode(t, append(offer(pods(2, portable), "amd", "arm"), templated("asg", "4", "16Gi", nil))...)
+	sound := client.Both.Encode(t, append(offer(pods(2, portable), "amd", "arm"), templated("asg", nil))...)
 	random, terms, ranked := rand.New(rand.NewPCG(1, 2)), defaultTerms(), 0
 	for range 3000 {
 		damaged := slices.Clone(sound)

@@ -47,8 +47,10 @@ func ownedBy(kind, name string) string {
 	return fmt.Sprintf("ownerReferences: [{kind: %s, name: %s, controller: true}]", kind, name)
 }
 
-func machineAPISet(name, meta, spec string) string {
-	return object("machine.openshift.io/v1beta1", "MachineSet", name, meta,
+const ours = `annotations: {archscaler.io/max-size: "7"}`
+
+func machineAPISet(name, spec string) string {
+	return object("machine.openshift.io/v1beta1", "MachineSet", name, ours,
 		"spec: {template: {spec: {providerSpec: {value: {instanceType: m6i.large}}}}, "+spec+"}")
 }
 
@@ -86,7 +88,6 @@ func TestPools(t *testing.T) {
 	deployment := core("MachineDeployment", "a/d", bounded, onAWS("t", 1))
 	other := strings.NewReplacer("name: d,", "name: e,", "clusterName: c", "clusterName: other").Replace(deployment)
 	mirror := []string{aws("openshift-cluster-api/t", "instanceType: m7g.large"), core("MachineSet", "openshift-cluster-api/s", "", onAWS("t", 2))}
-	const ours = `annotations: {archscaler.io/max-size: "7"}`
 	for name, c := range map[string]struct {
 		cluster   string
 		documents []string
@@ -141,20 +142,20 @@ func TestPools(t *testing.T) {
 		"one of two":         {cluster: "other", documents: []string{arm, deployment, other}, want: []string{"MachineDeployment/a/e e 1/5 arm64 2 8Gi"}},
 		"neither of two":     {cluster: "typo", documents: []string{arm, deployment, other}, warning: `clusters are ["c" "other"]`},
 		"namesakes": {
-			documents: []string{arm, core("MachineSet", "a/s", bounded, onAWS("t", 0)), machineAPISet("a/s", ours, ""), machineAPISet("b/s", ours, "")},
+			documents: []string{arm, core("MachineSet", "a/s", bounded, onAWS("t", 0)), machineAPISet("a/s", ""), machineAPISet("b/s", "")},
 			want: []string{"MachineSet/a/s MachineSet/a/s 1/7 amd64 2 8Gi", "MachineSet/b/s b/s 1/7 amd64 2 8Gi",
 				"cluster.x-k8s.io/MachineSet/a/s cluster.x-k8s.io/MachineSet/a/s 0/5 arm64 2 8Gi"},
 		},
 		"a mirror without authority": {
-			documents: append(mirror, machineAPISet("openshift-machine-api/s", ours, "authoritativeAPI: MachineAPI")),
+			documents: append(mirror, machineAPISet("openshift-machine-api/s", "authoritativeAPI: MachineAPI")),
 			want:      []string{"MachineSet/openshift-machine-api/s s 1/7 amd64 2 8Gi"},
 		},
 		"a mirror with authority": {
-			documents: append(mirror, machineAPISet("openshift-machine-api/s", ours, "authoritativeAPI: ClusterAPI")),
+			documents: append(mirror, machineAPISet("openshift-machine-api/s", "authoritativeAPI: ClusterAPI")),
 			want:      []string{"cluster.x-k8s.io/MachineSet/openshift-cluster-api/s s 2/7 arm64 2 8Gi"},
 		},
 		"a migration": {
-			documents: append(mirror, machineAPISet("openshift-machine-api/s", ours, "authoritativeAPI: ClusterAPI}, status: {authoritativeAPI: Migrating")),
+			documents: append(mirror, machineAPISet("openshift-machine-api/s", "authoritativeAPI: ClusterAPI}, status: {authoritativeAPI: Migrating")),
 			want:      []string{"MachineSet/openshift-machine-api/s s 1/7 amd64 2 8Gi it is migrating between the Machine API and Cluster API"},
 		},
 	} {

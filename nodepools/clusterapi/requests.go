@@ -108,7 +108,7 @@ func (r *removal) rehearse(ctx context.Context, replicas int) error {
 func (r *removal) hold(ctx context.Context, m *machine) error {
 	var p patch
 	if !m.held() {
-		p.Metadata.Finalizers = append(m.Finalizers, holdFinalizer)
+		p.Metadata.Finalizers = slices.Concat(m.Finalizers, []string{holdFinalizer})
 	}
 	if !has(m, deleteKey) {
 		p.Metadata.Annotations = map[string]*string{deleteKey: new(scaling.OurMark)}

@@ -40,7 +40,7 @@ bench: ## Run the benchmarks that match BENCH
 .PHONY: compare
 compare: ## Plan the SCENARIOS with archscaler and with Karpenter, and draw the CHART
 	go run -C benchmarks/peers . -scenarios="$(call absolute,$(SCENARIOS))" -tenfold="$(TENFOLD)" \
-		-json="$(call absolute,$(JSON))" -chart="$(call absolute,$(CHART))"
+		-json="$(call absolute,$(JSON))" -chart="$(call absolute,$(CHART))" $(COMPAREFLAGS)
 
 demo: ## Watch archscaler grow a test cluster, then shrink it
 	go run ./e2e/demo -progress -shrink -min-boot=3s -max-boot=6s -quiet=20s "$(SCENARIO)"

@@ -45,12 +45,11 @@ func BenchmarkLarge(b *testing.B) {
 func measureCold(b *testing.B, nodes int) {
 	before := liveHeap()
 	made := large(nodes, false)
-	b.ReportAllocs()
 	var c *controller
-	for b.Loop() {
+	measure(b, func() {
 		c = newController(made)
 		c.pass()
-	}
+	})
 	b.ReportMetric(float64(len(made.Pods)), "pods")
 	b.ReportMetric(float64(liveHeap()-before)/(1<<20), "heap-MiB")
 	b.ReportMetric(c.plan.HourlyCost.After-c.plan.HourlyCost.Before, "USD/h")
@@ -71,25 +70,21 @@ func measureWarm(b *testing.B, made *synthetic.Cluster) {
 	c.settle(b, made)
 	pods := []*corev1.Pod{made.Pods[len(made.Pods)/2], made.Pods[len(made.Pods)-1]}
 	b.Run("change", func(b *testing.B) {
-		b.ReportAllocs()
-		for i := 0; b.Loop(); i++ {
+		i := 0
+		measure(b, func() {
 			if pod := pods[i/2%2]; i%2 == 0 {
 				c.store.Delete(pod)
 			} else {
 				c.store.Put(pod)
 			}
 			c.pass()
-		}
+			i++
+		})
 		b.ReportMetric(float64(len(c.plan.Unschedulable)), "unplaced")
 		b.ReportMetric(float64(c.plan.OnFreeRoom), "awaited")
 		b.ReportMetric(float64(len(c.plan.ScaleDown)), "removed")
 	})
-	b.Run("idle", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			c.pass()
-		}
-	})
+	b.Run("idle", func(b *testing.B) { measure(b, c.pass) })
 }
 
 // controller makes passes as the real loop does, with no API server.

@@ -3,8 +3,11 @@ package benchmarks
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"testing"
+	"time"
 
+	"github.com/archscaler/archscaler/benchmarks/internal/cputime"
 	"github.com/archscaler/archscaler/benchmarks/internal/scenario"
 	"github.com/archscaler/archscaler/benchmarks/internal/synthetic"
 	"github.com/archscaler/archscaler/core/config"
@@ -46,11 +49,8 @@ func BenchmarkShrink(b *testing.B) {
 	for _, nodes := range []int{400, 4_000} {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
 			snapshot := newStore(synthetic.New(synthetic.Spec{Pools: 30, Nodes: nodes, PodsPerNode: 40, Utilization: 0.4})).Snapshot()
-			b.ReportAllocs()
 			var p *plan.Plan
-			for b.Loop() {
-				p = plan.Make(snapshot, config.Default(), synthetic.Now)
-			}
+			measure(b, func() { p = plan.Make(snapshot, config.Default(), synthetic.Now) })
 			b.ReportMetric(float64(len(p.ScaleDown)), "removed")
 			b.ReportMetric(p.HourlyCost.After/p.HourlyCost.Before, "after/before")
 		})
@@ -68,13 +68,32 @@ func run(b *testing.B, name string, spec synthetic.Spec) {
 func measurePlan(b *testing.B, s scenario.Scenario) {
 	b.ReportAllocs()
 	var p *plan.Plan
+	var cpu time.Duration
 	for b.Loop() {
 		b.StopTimer()
 		store := s.Prepare()
+		runtime.GC()
 		b.StartTimer()
+		start := cputime.Used()
 		p = s.Plan(store)
+		cpu += cputime.Used() - start
 	}
+	reportCPU(b, cpu)
 	b.ReportMetric(p.HourlyCost.After, "USD/h")
 	b.ReportMetric(p.HourlyCost.Ratio(), "cost/bound")
 	b.ReportMetric(float64(len(p.Unschedulable)), "unplaced")
+}
+
+func measure(b *testing.B, once func()) {
+	b.ReportAllocs()
+	runtime.GC()
+	start := cputime.Used()
+	for b.Loop() {
+		once()
+	}
+	reportCPU(b, cputime.Used()-start)
+}
+
+func reportCPU(b *testing.B, cpu time.Duration) {
+	b.ReportMetric(1000*cpu.Seconds()/float64(b.N), "cpu-ms/op")
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"math"
-	"time"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -68,9 +67,9 @@ func (k *karpenter) run(ctx context.Context) (results.Run, error) {
 	if err != nil {
 		return results.Run{}, err
 	}
-	start := startClock()
+	seconds := startClock()
 	solved, err := scheduler.Solve(ctx, k.pods)
-	run := results.Run{Seconds: time.Since(start).Seconds(), Unplaced: len(solved.PodErrors)}
+	run := results.Run{Seconds: seconds(), Unplaced: len(solved.PodErrors)}
 	for _, claim := range solved.NewNodeClaims {
 		run.HourlyCost += cheapestOption(claim)
 	}

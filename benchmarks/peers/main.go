@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/archscaler/archscaler/benchmarks/internal/cputime"
 	"github.com/archscaler/archscaler/benchmarks/internal/scenario"
 	"github.com/archscaler/archscaler/benchmarks/peers/internal/results"
 )
@@ -21,6 +22,8 @@ const (
 	enoughTime = 2 * time.Second
 	enoughRuns = 201
 )
+
+var onCPU = flag.Bool("cpu", false, "measure CPU time, for a machine that has other work")
 
 func main() {
 	dir := flag.String("scenarios", "../../examples", "a `folder` of scenario folders")
@@ -77,21 +80,25 @@ func compare(ctx context.Context, s scenario.Scenario) (row results.Row, err err
 
 func runArchscaler(s scenario.Scenario) results.Run {
 	store := s.Prepare()
-	start := startClock()
+	seconds := startClock()
 	p := s.Plan(store)
-	return results.Run{Seconds: time.Since(start).Seconds(), HourlyCost: p.HourlyCost.After, Unplaced: len(p.Unschedulable) + len(p.Deferred)}
+	return results.Run{Seconds: seconds(), HourlyCost: p.HourlyCost.After, Unplaced: len(p.Unschedulable) + len(p.Deferred)}
 }
 
 // startClock first collects the garbage of the set-up, and of the other side.
-func startClock() time.Time {
+func startClock() (seconds func() float64) {
 	runtime.GC()
-	return time.Now()
+	start, used := time.Now(), cputime.Used()
+	if *onCPU {
+		return func() float64 { return (cputime.Used() - used).Seconds() }
+	}
+	return func() float64 { return time.Since(start).Seconds() }
 }
 
 // median returns the median time and the median cost of repeated runs.
 func median(once func() (results.Run, error)) (run results.Run, err error) {
 	var seconds, costs []float64
-	for start := time.Now(); time.Since(start) < enoughTime && len(seconds) < enoughRuns; {
+	for start := cputime.Used(); cputime.Used()-start < enoughTime && len(seconds) < enoughRuns; {
 		if run, err = once(); err != nil {
 			return run, err
 		}

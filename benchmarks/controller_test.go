@@ -3,6 +3,7 @@ package benchmarks
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/archscaler/archscaler/nodepools/machineapi"
 )
 
-// large returns a cluster with 30 running pods and 10 pending ones for each node.
+// large returns a cluster with over 30 running pods, and up to 10 pending ones, a node.
 // As in a real one, the pending pods are those that free room could not take.
 func large(nodes int, full bool) *synthetic.Cluster {
 	made := synthetic.New(synthetic.Spec{Pools: 100, Full: full, Nodes: nodes, PodsPerNode: 27, Utilization: 0.85, Pending: 16 * nodes})
@@ -33,7 +34,7 @@ func BenchmarkLarge(b *testing.B) {
 			b.Run("full", func(b *testing.B) { measureWarm(b, large(nodes, true)) })
 			b.Run("settled", func(b *testing.B) {
 				made := large(nodes, false)
-				made.Pods = made.Pods[:len(made.Pods)-10*nodes]
+				made.Pods = slices.DeleteFunc(made.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 				measureWarm(b, made)
 			})
 		})

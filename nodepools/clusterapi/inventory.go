@@ -138,7 +138,18 @@ func (inv *Inventory) Pools() (pools []*nodepools.Declared, warnings []string) {
 	case inv.clusterName != "" && !clusterNames.Has(inv.clusterName):
 		return nil, []string{fmt.Sprintf("no Cluster API pool belongs to cluster %q; the pools' clusters are %q", inv.clusterName, names)}
 	}
-	return pools, warnings
+	return pools, append(warnings, inv.stranded(families)...)
+}
+
+// stranded warns of held machines whose pool went while no controller was running.
+func (inv *Inventory) stranded(families map[key]*family) (warnings []string) {
+	for k, m := range inv.machines {
+		if pool, _ := inv.homeOf(k, m); m.held() && families[pool] == nil {
+			warnings = append(warnings, fmt.Sprintf("%s has no pool: take the finalizer %s off it", k, holdFinalizer))
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
 }
 
 // families returns each pool with what it owns.

@@ -103,6 +103,10 @@ func TestPools(t *testing.T) {
 			documents: []string{arm, deployment, core("Machine", "a/m", "labels: {cluster.x-k8s.io/deployment-name: d},"+ownedBy("MachineSet", "d-1"), "")},
 			want:      []string{"MachineDeployment/a/d d 1/5 arm64 2 8Gi m"},
 		},
+		"a held machine that has outlived its pool": {
+			documents: []string{core("Machine", "a/m", "finalizers: [archscaler.io/removing],"+ownedBy("MachineSet", "d-1"), "")},
+			warning:   "Machine a/m has no pool: take the finalizer",
+		},
 		"a rollout": {
 			documents: []string{arm, aws("a/old", "instanceType: m6i.large"), deployment,
 				core("MachineSet", "a/d-0", ownedBy("MachineDeployment", "d"), onAWS("old", 1)), core("Machine", "a/m", ownedBy("MachineSet", "d-0"), "")},

@@ -128,6 +128,31 @@ func (r *removal) release(ctx context.Context, m *machine) error {
 	return r.write(ctx, "Machine", &m.ObjectMeta, p)
 }
 
+// releaseOrphans lets go of the machines of a pool that is gone, whose deletion
+// would else wait for us for ever.
+func (a api) releaseOrphans(ctx context.Context) error {
+	for _, a.version = range versions {
+		list, err := a.resource("Machine").List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		r := removal{api: a}
+		for i := range list.Items {
+			m, _ := decode[machine](&list.Items[i])
+			if owner, owned := ownerOf(a.key, m, a.kind); owned && owner == a.key || m.Labels[nameLabels[a.kind]] == a.name {
+				if err := r.release(ctx, m); err != nil {
+					return err
+				}
+			}
+		}
+		break
+	}
+	return nil
+}
+
 // delete deletes the machines that are still as read, and so still held.
 func (r *removal) delete(ctx context.Context, machines []*machine) error {
 	for _, m := range machines {

@@ -43,6 +43,9 @@ func parseID(id nodepools.ID) (key, error) {
 	return key{}, fmt.Errorf("pool %q is not one of Cluster API", id)
 }
 
+// versions are those that we speak, the best first.
+var versions = []string{"v1beta2", "v1beta1"}
+
 // api is a pool's namespace, in a version that the server has it in.
 type api struct {
 	client dynamic.Interface
@@ -61,7 +64,7 @@ func (s *Scaler) locate(ctx context.Context, id nodepools.ID) (a api, err error)
 	if err != nil {
 		return a, err
 	}
-	for _, version := range []string{"v1beta2", "v1beta1"} {
+	for _, version := range versions {
 		a = api{s.client, k, version}
 		if _, err = a.resource(k.kind).Get(ctx, k.name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			break
@@ -106,13 +109,18 @@ func (a api) resize(ctx context.Context, from, to int64) (version string, err er
 func (s *Scaler) inTurn(ctx context.Context, id nodepools.ID, work func(*removal) error) error {
 	return s.turns.Take(ctx, id, func() error {
 		a, err := s.locate(ctx, id)
-		switch {
-		case apierrors.IsNotFound(err):
-			return nil // the pool is gone, and takes its machines along
-		case err != nil:
-			return err
+		if err == nil {
+			if err = work(&removal{api: a}); apierrors.IsNotFound(err) {
+				// What is gone may be the version, not the pool.
+				if _, again := s.locate(ctx, id); !apierrors.IsNotFound(again) {
+					return err
+				}
+			}
 		}
-		return work(&removal{api: a})
+		if apierrors.IsNotFound(err) {
+			return scaling.Again(func() error { return a.releaseOrphans(ctx) })
+		}
+		return err
 	})
 }
 

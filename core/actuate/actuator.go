@@ -83,11 +83,13 @@ func (a *Actuator) Apply(ctx context.Context, actions plan.Actions) Result {
 	// Nominations must stand before the taints that hold their nodes are lifted.
 	ok := a.nominate(ctx, actions.Nominations)
 	ok = a.mark(ctx, actions.Marks) && ok
+	// A removal may lower a pool just after its resize, and be over before Apply is.
+	shrinking := a.removals.pools()
 	result := a.resize(ctx, actions.Resizes)
 	ok = a.evictAll(ctx, actions.Evictions) && ok
-	a.remove(ctx, actions)
+	shrinking = append(shrinking, a.remove(ctx, actions)...)
 
-	result.Resized = slices.DeleteFunc(result.Resized, func(r plan.Resize) bool { return a.removals.busy(r.Pool.ID) })
+	result.Resized = slices.DeleteFunc(result.Resized, func(r plan.Resize) bool { return slices.Contains(shrinking, r.Pool.ID) })
 	result.Failed = result.Failed || !ok
 	return result
 }

@@ -42,13 +42,15 @@ type job struct {
 	cancel    context.CancelFunc
 }
 
-func (r *removals) busy(pool nodepools.ID) bool {
+// pools returns those that have a job.
+func (r *removals) pools() []nodepools.ID {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.jobs[pool] != nil
+	return slices.Collect(maps.Keys(r.jobs))
 }
 
-func (a *Actuator) remove(ctx context.Context, actions plan.Actions) {
+// remove returns the pools on which it has started a job.
+func (a *Actuator) remove(ctx context.Context, actions plan.Actions) (started []nodepools.ID) {
 	for _, d := range actions.Removed {
 		a.announceRemoval(d)
 	}
@@ -69,7 +71,9 @@ func (a *Actuator) remove(ctx context.Context, actions plan.Actions) {
 		jobCtx, cancel := context.WithCancel(ctx)
 		wanted.cancel, r.jobs[pool] = cancel, wanted
 		r.running.Go(func() { a.run(jobCtx, wanted) })
+		started = append(started, pool)
 	}
+	return started
 }
 
 func (r *removals) jobsOf(actions plan.Actions) map[nodepools.ID]*job {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -198,8 +199,16 @@ func Validate(spec *corev1.PodSpec) error {
 				if amount := list[name]; amount.Sign() < 0 {
 					return fmt.Errorf("container %q asks for a negative amount of %q: %s", c.Name, name, &amount)
 				}
+				if !isContainerResource(name) {
+					return fmt.Errorf("container %q asks for %q, which is not cpu, memory, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME", c.Name, name)
+				}
 			}
 		}
 	}
 	return nil
+}
+
+func isContainerResource(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) || strings.Contains(string(name), "/")
 }

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"regexp"
 	"strings"
 
 	openshiftappsv1 "github.com/openshift/api/apps/v1"
@@ -66,6 +67,9 @@ var (
 		"volume.beta.kubernetes.io",
 		"volume.kubernetes.io",
 	)
+	// copiedConfig matches the annotations of those domains in which Cluster API
+	// keeps a whole object, or a control plane's flags.
+	copiedConfig   = regexp.MustCompile(`^cluster\.x-k8s\.io/conversion-data$|\.cluster\.x-k8s\.io/`)
 	annotationKeys = sets.New(
 		"controller.kubernetes.io/pod-deletion-cost",
 		"host.metal3.io/external-remediation",
@@ -92,7 +96,7 @@ func knownAnnotation(key string) bool {
 	domain, _, more := strings.Cut(key, "/")
 	for more {
 		if annotationDomains.Has(domain) {
-			return true
+			return domain != ClusterAPIGroup || !copiedConfig.MatchString(key)
 		}
 		_, domain, more = strings.Cut(domain, ".")
 	}

@@ -38,6 +38,9 @@ func Walk(ctx context.Context, root string, v Visitor) error {
 		return err
 	}
 	if !info.IsDir() {
+		if ext := strings.ToLower(filepath.Ext(root)); slices.Contains([]string{".zip", ".xz", ".bz2", ".zst"}, ext) {
+			return fmt.Errorf("%s: %s is not read: unpack it, and name the folder or file", Printable(root), ext)
+		}
 		return readFile(ctx, &File{Name: root, Named: true}, v)
 	}
 	// The separator makes the walk follow a root that is a link.

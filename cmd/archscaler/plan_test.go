@@ -97,3 +97,10 @@ func TestPlanShowsControlCharactersAsText(t *testing.T) {
 		t.Errorf("%q", out)
 	}
 }
+
+func TestPlanSaysWhatItLacks(t *testing.T) {
+	wantMatches(t, mustPlan(t, oddPods, "-f", "-"), `the input has no usable MachineSet`)
+	wantMatches(t, mustPlan(t, setYAML("loose", "m6i.2xlarge", "", ""), "-f", "-"), `pass --all-pools`)
+	spot := strings.Replace(setYAML("spot", "m6i.2xlarge", managed, "spotMarketOptions: {}"), "replicas: 0", "replicas: 1", 1)
+	wantMatches(t, mustPlan(t, spot, "-f", "-"), `prices are estimates`)
+}

@@ -85,8 +85,7 @@ func (p *pass) survey() {
 	p.memory.lasting.Learned = learned
 	p.plan.Warnings = append(p.plan.Warnings, warnings...)
 	if len(resolved) == 0 {
-		p.warn("no pool is managed: give a MachineSet bounds, as with " +
-			"`oc -n openshift-machine-api annotate machineset NAME archscaler.io/min-size=0 archscaler.io/max-size=10`")
+		p.warn("no pool is managed: %s", p.howToManage())
 	}
 	p.byNode = make(map[string]*member, len(p.snapshot.Nodes))
 	links := linksOf(p.snapshot)
@@ -95,6 +94,18 @@ func (p *pass) survey() {
 		p.enrol(pl, links)
 		p.pools, p.members = append(p.pools, pl), append(p.members, pl.members...)
 	}
+}
+
+func (p *pass) howToManage() string {
+	const annotate = "give a MachineSet bounds, as with " +
+		"`oc -n openshift-machine-api annotate machineset NAME archscaler.io/min-size=0 archscaler.io/max-size=10`"
+	switch {
+	case p.live:
+		return annotate
+	case p.allPools || len(p.snapshot.Pools) == 0:
+		return "the input has no usable MachineSet or MachineDeployment; add one, with the annotation archscaler.io/max-size"
+	}
+	return "pass --all-pools to plan as if all were, or " + annotate
 }
 
 func (p *pass) poolSettings() nodepools.Settings {

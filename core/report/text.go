@@ -136,6 +136,9 @@ func (out *page) totals(p *plan.Plan) {
 	if p.OnFreeRoom > 0 {
 		out.line("Free room holds %s.", count(p.OnFreeRoom, "pending pod"))
 	}
+	if slices.ContainsFunc(p.Pools, func(pool plan.PoolStatus) bool { return pool.Price.Estimate && pool.Replicas > 0 }) {
+		out.line("Some nodes' prices are estimates; `archscaler prices` shows which.")
+	}
 	if len(p.ScaleUp)+len(p.ScaleDown) == 0 {
 		out.line("Nothing to buy or remove. The managed pools cost %s USD/h.", usd(cost.Before))
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/archscaler/archscaler/nodepools/internal/scaling"
 )
@@ -59,13 +60,35 @@ func (r *removal) begin(ctx context.Context, names []string) error {
 		}
 	}
 	if r.kind == poolKind {
-		return r.record(ctx, r.pool.replicas()-len(targets), namesOf(targets))
+		return r.lowerMachinePool(ctx, names)
 	}
 	// A deletion cannot be undone, so first make sure that step 4 would be let through.
 	if err := r.rehearse(ctx, max(0, r.pool.replicas()-len(targets))); err != nil {
 		return err
 	}
 	return r.delete(ctx, targets)
+}
+
+// lowerMachinePool first gives the annotations time to reach the provider's
+// cache, without which it would pick other machines.
+func (r *removal) lowerMachinePool(ctx context.Context, names []string) error {
+	const headStart = 2 * time.Second
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(headStart):
+	}
+	if err := r.read(ctx); err != nil {
+		return err
+	}
+	if err := r.objection(names); err != nil {
+		return err
+	}
+	targets := r.among(names)
+	if len(targets) == 0 || slices.ContainsFunc(targets, func(m *machine) bool { return !has(m, deleteKey) }) {
+		return scaling.ErrChanged
+	}
+	return r.record(ctx, r.pool.replicas()-len(targets), namesOf(targets))
 }
 
 func (r *removal) objection(names []string) error {

@@ -28,8 +28,11 @@ func Size(r cluster.Resources) float64 {
 func (o Options) Score(pool *nodepools.Pool, architectures arch.Options) float64 {
 	size := Size(cluster.ResourcesOf(pool.Template.Capacity))
 	cost := o.Weights.Price*pool.Price.Hourly + o.Weights.Utilization*size
-	return cost / (pool.Options.Weight * architectures.PerformanceOf(pool.Template.Arch))
+	return tamed(cost) / tamed(pool.Options.Weight*architectures.PerformanceOf(pool.Template.Arch))
 }
+
+// tamed keeps extreme weights from making a score, or a sum of scores, zero or infinite.
+func tamed(x float64) float64 { return min(max(x, 1e-12), 1e12) }
 
 // groupEquals links the offers that differ in nothing but their zone.
 func groupEquals(offers []*Offer) {

@@ -131,6 +131,8 @@ func (f filePrice) addTo(sheet Sheet) (err error) {
 		return fmt.Errorf("os must be linux or windows, not %q", f.OS)
 	case !(f.Hourly > 0) || math.IsInf(f.Hourly, 0):
 		return errors.New("hourly must be a number above 0")
+	case f.Hourly > MaxHourly:
+		return fmt.Errorf("hourly must be at most %d", MaxHourly)
 	case repeated:
 		return errors.New("is listed twice")
 	}

@@ -110,6 +110,9 @@ func validatePrices(key string, prices map[string]float64) error {
 		if prices[name] <= 0 {
 			return fmt.Errorf("%s[%q]: must be above 0", key, name)
 		}
+		if prices[name] > MaxHourly {
+			return fmt.Errorf("%s[%q]: must be at most %d", key, name, MaxHourly)
+		}
 	}
 	return nil
 }

@@ -61,3 +61,6 @@ type Price struct {
 	// Fetched is when the cloud last stated the price, or zero.
 	Fetched time.Time
 }
+
+// MaxHourly is the highest price that a user may state, so that no bill overflows.
+const MaxHourly = 1_000_000

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/archscaler/archscaler/pricing"
 )
 
 // maxHeadroom bounds the pods that a line of config can add to every pass.
@@ -138,6 +140,7 @@ func (v *checker) poolRule(at string, r PoolRule) {
 	_, err := r.Match.compile()
 	v.parses(at+".match.name", err)
 	v.that(r.HourlyPrice == nil || *r.HourlyPrice > 0, at+".hourlyPrice", "must be above 0")
+	v.that(r.HourlyPrice == nil || *r.HourlyPrice <= pricing.MaxHourly, at+".hourlyPrice", fmt.Sprint("must be at most ", pricing.MaxHourly))
 	v.that(r.Weight == nil || *r.Weight > 0, at+".weight", "must be above 0")
 	v.positive(at+".maxNodeProvisionTime", r.MaxNodeProvisionTime)
 	v.share(at+".scaleDown.utilizationThreshold", r.ScaleDown.UtilizationThreshold)

@@ -3,6 +3,7 @@
 package annotations
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/archscaler/archscaler/nodepools"
+	"github.com/archscaler/archscaler/pricing"
 )
 
 const own = "archscaler.io/"
@@ -79,7 +81,7 @@ func Apply(d *nodepools.Declared, values map[string]string, stockPrefix string) 
 
 func (r *reader) overrides(stock string) nodepools.Overrides {
 	return nodepools.Overrides{
-		HourlyPrice:             read(r, own+"hourly-price", positive),
+		HourlyPrice:             read(r, own+"hourly-price", price),
 		Weight:                  read(r, own+"weight", positive),
 		Priority:                read(r, own+"priority", integer),
 		Paused:                  r.flag(own+"paused", true),
@@ -132,6 +134,11 @@ func natural(text string) (int64, error) {
 func positive(text string) (float64, error) {
 	n, err := strconv.ParseFloat(text, 64)
 	return n, must(err == nil && n > 0 && !math.IsInf(n, 0), "a number above 0, such as 0.25")
+}
+
+func price(text string) (float64, error) {
+	n, err := positive(text)
+	return n, cmp.Or(err, must(n <= pricing.MaxHourly, fmt.Sprint("at most ", pricing.MaxHourly)))
 }
 
 func share(text string) (float64, error) {

@@ -19,7 +19,7 @@ type Class struct {
 	// labels, so it stays the same when others' selectors come and go.
 	Slot string
 
-	// Requests includes volume attachments.
+	// Requests includes volume attachments, but for those of Volumes.Disks.
 	Requests Resources
 	// Labels holds only the keys that some selector in the cluster reads.
 	Labels  labels.Set
@@ -62,6 +62,11 @@ func (f *fingerprint) class(t traits, podLabels map[string]string, relevant []st
 	f.flag(t.terminating)
 	if t.inspecting {
 		f.number(-1) // no label's length
+	}
+	for _, disk := range t.volumes.Disks {
+		f.number(-2) // nor is this
+		f.text(disk.ID, string(disk.Attachment))
+		f.number(int64(disk.Access))
 	}
 	for _, key := range relevant {
 		if value, set := podLabels[key]; set {

@@ -33,6 +33,7 @@ type Pod struct {
 	spec   *Spec
 	images *imageSet
 	claims []claim
+	disks  []Disk
 	gone   bool // replaced or deleted; only the store reads it
 }
 
@@ -92,7 +93,7 @@ func ComparePods(a, b *Pod) int {
 }
 
 func newPod(object *corev1.Pod) *Pod {
-	p := &Pod{Labels: object.Labels, claims: claimsOf(object), PodFacts: PodFacts{
+	p := &Pod{Labels: object.Labels, claims: claimsOf(object), disks: inlineDisks(object), PodFacts: PodFacts{
 		Namespace: object.Namespace, Name: object.Name, UID: object.UID,
 		Created:     object.CreationTimestamp.UTC(),
 		Node:        object.Spec.NodeName,
@@ -175,7 +176,8 @@ func (p *Pod) belongsToNode(object *corev1.Pod) bool {
 
 // same reports whether an update changed nothing that we read.
 func (p *Pod) same(q *Pod) bool {
-	return p.PodFacts == q.PodFacts && p.spec == q.spec && p.images == q.images && maps.Equal(p.Labels, q.Labels)
+	return p.PodFacts == q.PodFacts && p.spec == q.spec && p.images == q.images && maps.Equal(p.Labels, q.Labels) &&
+		sameClaims(p.claims, q.claims) && slices.Equal(p.disks, q.disks)
 }
 
 func compareByClass(a, b *Pod) int {

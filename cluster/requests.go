@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -16,7 +17,7 @@ func requestsOf(pod *corev1.Pod) Resources {
 			requests.Add(ResourcesOf(requested(pod.Spec.Containers[i].Resources)), 1)
 		}
 	} else {
-		options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
+		options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 		requests = ResourcesOf(resourcehelper.PodRequests(withDefaultRequests(pod), options))
 	}
 	requests.Pods = 1
@@ -26,11 +27,35 @@ func requestsOf(pod *corev1.Pod) Resources {
 // plain reports whether the pod requests just the sum of its containers. Most
 // do, and the general calculation is several times slower.
 func plain(pod *corev1.Pod) bool {
-	resizing := func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
-	}
 	return len(pod.Spec.InitContainers) == 0 && pod.Spec.Resources == nil && len(pod.Spec.Overhead) == 0 &&
-		!slices.ContainsFunc(pod.Status.Conditions, resizing)
+		(len(pod.Spec.Containers) == 1 || !slices.ContainsFunc(pod.Spec.Containers, splitsAByte)) && !resized(pod)
+}
+
+// splitsAByte reports whether a request such as 0.1Gi must be added up before it is rounded.
+func splitsAByte(c corev1.Container) bool {
+	for name, quantity := range requested(c.Resources) {
+		if _, whole := quantity.AsInt64(); !whole && name != corev1.ResourceCPU {
+			return true
+		}
+	}
+	return false
+}
+
+// resized reports whether a container holds other resources than its spec asks
+// for. That begins before any condition says so.
+func resized(pod *corev1.Pod) bool {
+	for i := range pod.Status.ContainerStatuses {
+		status := &pod.Status.ContainerStatuses[i]
+		if status.Resources == nil {
+			continue
+		}
+		j := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == status.Name })
+		if j < 0 || !maps.EqualFunc(pod.Spec.Containers[j].Resources.Requests, status.Resources.Requests, resource.Quantity.Equal) ||
+			!maps.EqualFunc(status.AllocatedResources, status.Resources.Requests, resource.Quantity.Equal) {
+			return true
+		}
+	}
+	return false
 }
 
 // requested lets limits stand in for absent requests, as the API server does
@@ -56,10 +81,12 @@ func withDefaultRequests(pod *corev1.Pod) *corev1.Pod {
 		}
 	}
 	if podLevel := pod.Spec.Resources; podLevel != nil {
-		// A pod-level limit stands in only where no container asks for the resource.
+		// A pod-level limit of CPU or memory stands in only where no container asks for it.
 		limits := maps.Clone(podLevel.Limits)
 		for name := range resourcehelper.AggregateContainerRequests(defaulted, resourcehelper.PodResourcesOptions{}) {
-			delete(limits, name)
+			if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
+				delete(limits, name)
+			}
 		}
 		requests := requested(corev1.ResourceRequirements{Requests: podLevel.Requests, Limits: limits})
 		defaulted.Spec.Resources = &corev1.ResourceRequirements{Requests: requests}

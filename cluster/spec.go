@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
@@ -86,7 +87,10 @@ func (f *fingerprint) spec(src source) {
 		constraint := &spec.TopologySpreadConstraints[i]
 		f.message(constraint)
 		for _, key := range constraint.MatchLabelKeys {
-			f.text(src.Labels[key])
+			value, set := src.Labels[key]
+			if f.text(value); value == "" {
+				f.flag(set)
+			}
 		}
 	}
 }
@@ -113,6 +117,8 @@ func newSpec(src source, f fingerprint) *Spec {
 	)
 	if err != nil {
 		s.Unmodelled = fmt.Sprintf("has an invalid constraint: %v", err)
+	} else if slices.ContainsFunc(s.Affinity, Term.excludesNamespaces) {
+		s.Unmodelled = "has pod affinity whose namespaceSelector only excludes, which schedulers of different versions read differently"
 	}
 	return s
 }

@@ -127,7 +127,7 @@ func (s *Store) Snapshot() *Snapshot {
 	}
 	next := *s.last
 	s.facts.publish(&next)
-	s.pods.classify(next.Budgets)
+	s.pods.classify(next.Budgets, next.Daemons)
 	next.Pending = s.pods.pendingGroups()
 	next.Nodes = s.refreshNodes(next.Nodes)
 	next.Classes = slices.Clip(s.pods.sortedClasses())

@@ -49,6 +49,7 @@ func newPodStore() podStore {
 			claims:  map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
 			volumes: map[string]*corev1.PersistentVolume{},
 			classes: map[string]*storagev1.StorageClass{},
+			users:   map[types.NamespacedName]int{},
 		},
 	}
 }
@@ -63,6 +64,7 @@ func (s *podStore) apply(object *corev1.Pod, present bool) (changed bool) {
 	if pod == old || pod != nil && old != nil && pod.same(old) {
 		return false
 	}
+	s.countClaims(old, pod)
 	if pod != nil {
 		pod.spec.pods++
 		pod.images.pods++
@@ -75,6 +77,19 @@ func (s *podStore) apply(object *corev1.Pod, present bool) (changed bool) {
 	}
 	set(s.pods, name, pod, pod != nil)
 	return true
+}
+
+// countClaims takes nil for a pod that is new or gone.
+func (s *podStore) countClaims(old, pod *Pod) {
+	if old != nil && pod != nil && sameClaims(old.claims, pod.claims) {
+		return
+	}
+	if old != nil && s.storage.count(old, -1) {
+		s.changedStorage = true
+	}
+	if pod != nil && s.storage.count(pod, 1) {
+		s.changedStorage = true
+	}
 }
 
 // convert returns nil for a pod that takes no room and needs none from us.
@@ -150,10 +165,13 @@ func bucketAt[K comparable](buckets map[K]*bucket, key K) *bucket {
 }
 
 // classify gives a class to every pod that lacks the right one.
-func (s *podStore) classify(budgets []*Budget) {
+func (s *podStore) classify(budgets []*Budget, daemons []Daemon) {
 	relevant := slices.Collect(maps.Keys(s.selectorKeys))
 	for _, budget := range budgets {
 		relevant = append(relevant, budget.labelKeys()...)
+	}
+	for _, daemon := range daemons {
+		relevant = append(relevant, daemon.Class.labelKeys...)
 	}
 	slices.Sort(relevant)
 	relevant = slices.Compact(relevant)
@@ -191,7 +209,7 @@ func (s *podStore) reclassify(suspect func(*Pod) bool) {
 func (s *podStore) describe(pod *Pod) traits {
 	t := traits{
 		spec:        pod.spec,
-		volumes:     s.storage.resolve(pod.Namespace, pod.claims),
+		volumes:     s.storage.resolve(pod),
 		arch:        pod.spec.Selection.Arch,
 		terminating: pod.Terminating(),
 	}

@@ -28,6 +28,22 @@ type Term struct {
 	Weight int32
 }
 
+// excludesNamespaces reports whether a required term picks namespaces only by
+// what they lack, as with NotIn. Schedulers read that differently for the pod
+// that they are placing: 1.31 as written, 1.34 and 1.36 as every namespace.
+func (t Term) excludesNamespaces() bool {
+	return t.Weight == 0 && t.NamespaceLabels != nil && !t.NamespaceLabels.Empty() && t.NamespaceLabels.Matches(labels.Set{})
+}
+
+// Avoided returns all the pods that some scheduler keeps a pod with this term of
+// anti-affinity away from. Once it runs, it keeps out only those of PodSelector.
+func (t Term) Avoided() PodSelector {
+	if t.excludesNamespaces() {
+		return PodSelector{Key: "*" + t.Key, NamespaceLabels: labels.Everything(), Labels: t.Labels}
+	}
+	return t.PodSelector
+}
+
 // Spread is a topology spread constraint, with its defaults filled in.
 type Spread struct {
 	PodSelector

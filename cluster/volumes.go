@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,16 +14,20 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Volumes is what a pod's claims demand of its node.
+// Volumes is what a pod's volumes demand of its node.
 type Volumes struct {
 	// Selections must all match.
 	Selections []Selection
 	// Unresolved says why a claim's demands are unknown, or is empty. In a whole
 	// cluster, no node can run the pod until that changes.
 	Unresolved string
+	// Disks are the inline volumes, and the claims that other pods name too.
+	Disks []Disk
 
+	// attachments are those of all other claims.
 	attachments Resources
-	key         string
+	// key stays the same as other pods come to share a claim.
+	key string
 }
 
 // claim is a pod's use of a PersistentVolumeClaim.
@@ -35,14 +40,24 @@ type claim struct {
 func claimsOf(pod *corev1.Pod) []claim {
 	var claims []claim
 	for i := range pod.Spec.Volumes {
+		var c claim
 		switch volume := &pod.Spec.Volumes[i]; {
 		case volume.PersistentVolumeClaim != nil:
-			claims = append(claims, claim{name: volume.PersistentVolumeClaim.ClaimName})
+			c.name = volume.PersistentVolumeClaim.ClaimName
 		case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
-			claims = append(claims, claim{ephemeral.VolumeClaimName(pod, volume), &volume.Ephemeral.VolumeClaimTemplate.Spec})
+			c = claim{ephemeral.VolumeClaimName(pod, volume), &volume.Ephemeral.VolumeClaimTemplate.Spec}
+		default:
+			continue
+		}
+		if !slices.ContainsFunc(claims, func(other claim) bool { return other.name == c.name }) {
+			claims = append(claims, c)
 		}
 	}
 	return claims
+}
+
+func sameClaims(a, b []claim) bool {
+	return slices.EqualFunc(a, b, func(c, d claim) bool { return c.name == d.name })
 }
 
 // storage holds the objects that claims resolve through.
@@ -50,25 +65,54 @@ type storage struct {
 	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	volumes map[string]*corev1.PersistentVolume
 	classes map[string]*storagev1.StorageClass
+	// users counts the stored pods that name each claim.
+	users map[types.NamespacedName]int
 }
 
-func (s storage) resolve(namespace string, claims []claim) Volumes {
-	var v Volumes
-	if len(claims) == 0 {
+// count adds a pod to its claims' users, or with -1 takes it out. It reports
+// whether some claim began or ceased to be shared.
+func (s storage) count(pod *Pod, delta int) (changed bool) {
+	for _, c := range pod.claims {
+		name := types.NamespacedName{Namespace: pod.Namespace, Name: c.name}
+		before, after := s.users[name], s.users[name]+delta
+		set(s.users, name, after, after > 0)
+		changed = changed || (before > 1) != (after > 1)
+	}
+	return changed
+}
+
+func (s storage) resolve(pod *Pod) Volumes {
+	v := Volumes{Disks: slices.Clip(pod.disks)}
+	if len(pod.claims) == 0 {
 		return v
 	}
-	for _, c := range claims {
-		pvc := s.claims[types.NamespacedName{Namespace: namespace, Name: c.name}]
+	var all Resources
+	for _, c := range pod.claims {
+		name := types.NamespacedName{Namespace: pod.Namespace, Name: c.name}
+		pvc := s.claims[name]
 		if pvc == nil && c.template != nil {
 			pvc = &corev1.PersistentVolumeClaim{Spec: *c.template}
 		}
-		if problem := s.add(&v, pvc); problem != "" {
+		if problem := s.place(&v, pvc); problem != "" {
 			v.Unresolved = cmp.Or(v.Unresolved, fmt.Sprintf("its claim %q %s", c.name, problem))
+		}
+		if pvc == nil {
+			continue
+		}
+		disk := s.diskOf(name, pvc)
+		if disk.Attachment != "" {
+			all.addOther(disk.Attachment, 1)
+		}
+		switch {
+		case s.users[name] > 1 && (disk.Attachment != "" || disk.Access != Shared):
+			v.Disks = append(v.Disks, disk)
+		case disk.Attachment != "":
+			v.attachments.addOther(disk.Attachment, 1)
 		}
 	}
 	var f fingerprint
 	f.text(v.Unresolved)
-	f.resources(v.attachments)
+	f.resources(all)
 	for _, selection := range v.Selections {
 		f.text(selection.Key)
 	}
@@ -76,21 +120,36 @@ func (s storage) resolve(namespace string, claims []claim) Volumes {
 	return v
 }
 
-// add records one claim's demands, or says why they are unknown.
-func (s storage) add(v *Volumes, pvc *corev1.PersistentVolumeClaim) (problem string) {
+func (s storage) diskOf(name types.NamespacedName, pvc *corev1.PersistentVolumeClaim) Disk {
+	disk, driver := Disk{ID: "claim:" + name.String()}, ""
+	if slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) {
+		disk.Access = AloneInCluster
+	}
+	if pv := s.volumes[pvc.Spec.VolumeName]; pv != nil {
+		driver = driverOf(pv)
+	} else if class := s.classes[volumehelper.GetPersistentVolumeClaimClass(pvc)]; class != nil {
+		driver = cmp.Or(successors[class.Provisioner], class.Provisioner)
+	}
+	if driver != "" {
+		disk.Attachment = attachments(driver)
+	}
+	return disk
+}
+
+// place records where a claim can be reached, or says why that is unknown.
+func (s storage) place(v *Volumes, pvc *corev1.PersistentVolumeClaim) (problem string) {
 	switch {
 	case pvc == nil:
 		return "does not exist"
 	case pvc.DeletionTimestamp != nil:
 		return "is being deleted"
 	case pvc.Spec.VolumeName != "":
-		return v.addBound(s.volumes[pvc.Spec.VolumeName])
+		return v.placeBound(s.volumes[pvc.Spec.VolumeName])
 	}
 	class := s.classes[volumehelper.GetPersistentVolumeClaimClass(pvc)]
 	if class == nil {
 		return "is not bound, and has no storage class"
 	}
-	v.attachments.addOther(attachments(csiDriver(class.Provisioner)), 1)
 	if problem := v.require(allowedTopologies(class)); problem != "" {
 		return problem
 	}
@@ -103,19 +162,17 @@ func (s storage) add(v *Volumes, pvc *corev1.PersistentVolumeClaim) (problem str
 	return v.require(onlyNode(pvc.Annotations[volumehelper.AnnSelectedNode]))
 }
 
-func (v *Volumes) addBound(pv *corev1.PersistentVolume) (problem string) {
+func (v *Volumes) placeBound(pv *corev1.PersistentVolume) (problem string) {
 	if pv == nil {
 		return "is bound to a volume that does not exist"
-	}
-	if driver := driverOf(pv); driver != "" {
-		v.attachments.addOther(attachments(driver), 1)
 	}
 	if pv.Spec.NodeAffinity != nil {
 		problem = v.require(pv.Spec.NodeAffinity.Required)
 	}
 	for _, label := range zoneLabels {
-		if value := pv.Labels[label.key]; value != "" {
-			problem = cmp.Or(problem, v.require(label.selector(strings.Split(value, "__"))))
+		// The scheduler passes over a list with a gap in it.
+		if places := strings.Split(pv.Labels[label.key], "__"); !slices.Contains(places, "") {
+			problem = cmp.Or(problem, v.require(label.selector(places)))
 		}
 	}
 	return problem
@@ -131,31 +188,4 @@ func (v *Volumes) require(selector *corev1.NodeSelector) (problem string) {
 	}
 	v.Selections = append(v.Selections, selection)
 	return ""
-}
-
-func driverOf(pv *corev1.PersistentVolume) string {
-	switch {
-	case pv.Spec.CSI != nil:
-		return pv.Spec.CSI.Driver
-	case pv.Spec.AWSElasticBlockStore != nil:
-		return csiDriver("kubernetes.io/aws-ebs")
-	case pv.Spec.GCEPersistentDisk != nil:
-		return csiDriver("kubernetes.io/gce-pd")
-	case pv.Spec.AzureDisk != nil:
-		return csiDriver("kubernetes.io/azure-disk")
-	}
-	return ""
-}
-
-// csiDriver names the driver that serves a provisioner, in-tree ones included.
-func csiDriver(provisioner string) string {
-	switch provisioner {
-	case "kubernetes.io/aws-ebs":
-		return "ebs.csi.aws.com"
-	case "kubernetes.io/gce-pd":
-		return "pd.csi.storage.gke.io"
-	case "kubernetes.io/azure-disk":
-		return "disk.csi.azure.com"
-	}
-	return provisioner
 }

@@ -17,6 +17,8 @@ const (
 	NodePreference
 	Resources
 	HostPorts
+	// VolumeConflict is a disk or a ReadWriteOncePod claim that another pod uses.
+	VolumeConflict
 	PodAntiAffinity
 	PodAffinity
 	Spread
@@ -26,7 +28,7 @@ const (
 func (v Verdict) String() string {
 	return [...]string{
 		"fits", "node selector", "architecture", "taint", "volume topology", "preferred node affinity",
-		"resources", "host ports", "pod anti-affinity", "pod affinity", "topology spread", "closed",
+		"resources", "host ports", "a volume in use", "pod anti-affinity", "pod affinity", "topology spread", "closed",
 	}[v]
 }
 
@@ -45,7 +47,7 @@ func (s *Sim) CheckHost(d Demand, h Host) Verdict {
 		return v
 	}
 	switch {
-	case Lacking(s.Free(h), d.need) >= 0:
+	case d.lacks(s.Free(h), func(users *counter) bool { return users.counts.at(domain(h)) > 0 }):
 		return Resources
 	case len(d.class.Ports) > 0 && slices.ContainsFunc(host.ports, d.clashes):
 		return HostPorts
@@ -84,17 +86,17 @@ func (d Demand) Admits(m *Mold) Verdict {
 	if v := d.Suits(m); v != Fits {
 		return v
 	}
-	if Lacking(m.room, d.need) >= 0 {
+	if d.lacks(m.room, m.feeds) {
 		return Resources
 	}
 	for _, resident := range m.residents {
 		if d.clashes(resident.rules) {
 			return HostPorts
 		}
-		for _, c := range d.hostChecks {
-			if c.verdict == PodAntiAffinity && d.applies(c.soft) && slices.Contains(resident.rules.feeds, c.counter) {
-				return PodAntiAffinity
-			}
+	}
+	for _, c := range d.hostChecks {
+		if c.repels() && d.applies(c.soft) && m.feeds(c.counter) {
+			return c.verdict
 		}
 	}
 	return Fits
@@ -102,7 +104,7 @@ func (d Demand) Admits(m *Mold) Verdict {
 
 func (d Demand) checkAll(checks []check, m *Mold, h Host) Verdict {
 	for i := range checks {
-		if c := &checks[i]; d.applies(c.soft) && !d.passes(c, m.domain(c.counter.key, h)) {
+		if c := &checks[i]; d.applies(c.soft) && !d.passes(c, c.counter.domain(m, h)) {
 			return c.verdict
 		}
 	}
@@ -111,11 +113,11 @@ func (d Demand) checkAll(checks []check, m *Mold, h Host) Verdict {
 
 func (d Demand) passes(c *check, at domain) bool {
 	if at == noDomain {
-		return c.verdict == PodAntiAffinity
+		return c.repels()
 	}
 	count := c.counter.counts.at(at)
 	switch c.verdict {
-	case PodAntiAffinity:
+	case PodAntiAffinity, VolumeConflict:
 		return count == 0
 	case PodAffinity:
 		return count > 0 || d.goesFirst()
@@ -134,7 +136,7 @@ func (r *rules) goesFirst() bool {
 func (s *Sim) Honours(d Demand, h Host) bool {
 	m := s.hosts[h].Mold
 	broken := func(c check) bool {
-		return d.insisted&c.soft != 0 && !d.passes(&c, m.domain(c.counter.key, h))
+		return d.insisted&c.soft != 0 && !d.passes(&c, c.counter.domain(m, h))
 	}
 	return !slices.ContainsFunc(d.hostChecks, broken) && !slices.ContainsFunc(d.domainChecks, broken) &&
 		!slices.ContainsFunc(d.preferredNodes, func(p preferredNodes) bool { return d.applies(p.soft) && !p.holds(m) })

@@ -19,6 +19,7 @@ type rules struct {
 	// named lists the only nodes that can suit, or is empty.
 	named []string
 
+	attachments []attachment
 	// feeds lists the counters that such a pod adds to.
 	feeds []*counter
 	// hostChecks look at one host; domainChecks at a zone or the like.
@@ -36,13 +37,16 @@ type rules struct {
 
 // check is one rule that reads a counter.
 type check struct {
-	verdict Verdict // PodAffinity, PodAntiAffinity or Spread
+	verdict Verdict // VolumeConflict, PodAffinity, PodAntiAffinity or Spread
 	counter *counter
 	// soft is the constraint's bit among the preferences, and 0 for a required one.
 	soft softSet
 	// For spreads: self is 1 if the pod itself would count.
 	maxSkew, minDomains, self int32
 }
+
+// repels reports whether the check asks for a count of zero.
+func (c *check) repels() bool { return c.verdict == PodAntiAffinity || c.verdict == VolumeConflict }
 
 // softSet is a set of one class's preferences.
 type softSet uint32
@@ -99,10 +103,12 @@ type counterKey struct {
 type counterRole uint8
 
 const (
-	selected     counterRole = iota // the pods that a selector picks
-	refusing                        // the pods that require to be apart from those
-	disinclined                     // the pods that prefer to
-	spreadAround                    // the selected pods that are not terminating
+	selected      counterRole = iota // the pods that a selector picks
+	refusing                         // the pods that require to be apart from those
+	disinclined                      // the pods that prefer to
+	spreadAround                     // the selected pods that are not terminating
+	mounting                         // the pods that use a disk
+	mountingAlone                    // those of them that want it to themselves on their node
 )
 
 type scopeKey struct {
@@ -123,6 +129,7 @@ func (s *Sim) compile(classes []*cluster.Class) {
 		s.rules[class] = r
 	}
 	c := compiler{s, map[counterKey]*counter{}, map[scopeKey]*scope{}}
+	c.disks(all)
 	for i := range all {
 		c.affinity(&all[i])
 		c.antiAffinity(&all[i])
@@ -189,10 +196,10 @@ func (c compiler) affinity(r *rules) {
 // they avoid it.
 func (c compiler) antiAffinity(r *rules) {
 	for _, term := range r.class.AntiAffinity {
-		key := counterKey{role: selected, selector: term.Key, key: c.topology.key(term.TopologyKey)}
-		others, isNew := c.counter(key)
+		key, avoided := counterKey{selector: term.Key, key: c.topology.key(term.TopologyKey)}, term.Avoided()
+		others, isNew := c.counter(counterKey{role: selected, selector: avoided.Key, key: key.key})
 		if isNew {
-			for _, class := range c.index.Select(term.PodSelector) {
+			for _, class := range c.index.Select(avoided) {
 				c.rules[class].feeds = append(c.rules[class].feeds, others)
 			}
 		}

@@ -51,7 +51,7 @@ func (d Demand) applies(soft softSet) bool { return soft == 0 || d.insisted&soft
 
 // Plain reports whether only resources limit how many such pods share a host.
 func (d Demand) Plain() bool {
-	return len(d.hostChecks) == 0 && len(d.domainChecks) == 0 && len(d.class.Ports) == 0
+	return len(d.hostChecks) == 0 && len(d.domainChecks) == 0 && len(d.class.Ports) == 0 && len(d.attachments) == 0
 }
 
 // Clings reports whether the class seeks, or is sought by, pods on its own host.
@@ -65,7 +65,7 @@ func (d Demand) Seeks() bool { return len(d.affinity) > 0 }
 // Related reports whether the verdict for such a pod can improve as other pods
 // are placed.
 func (d Demand) Related() bool {
-	eases := func(c check) bool { return c.verdict != PodAntiAffinity && d.applies(c.soft) }
+	eases := func(c check) bool { return !c.repels() && d.applies(c.soft) }
 	return slices.ContainsFunc(d.hostChecks, eases) || slices.ContainsFunc(d.domainChecks, eases)
 }
 

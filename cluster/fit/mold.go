@@ -3,6 +3,8 @@ package fit
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/archscaler/archscaler/cluster"
 )
 
@@ -13,6 +15,8 @@ type Mold struct {
 	shape *shape
 	room  []int64
 	open  *roomIndex
+	// nameless is set if the node lacks the hostname label.
+	nameless bool
 	// residents are the pods here that matter beyond their resources.
 	residents []resident
 }
@@ -33,6 +37,8 @@ type shape struct {
 // there yet, takes its room.
 func (s *Sim) Mold(node *cluster.Node) *Mold {
 	m := &Mold{node: node, shape: s.shapeOf(node), room: s.dims.room(node), open: s.roomIndexOf(node.Arch)}
+	_, named := node.Labels[corev1.LabelHostname]
+	m.nameless = !named
 	m.residents = make([]resident, 0, len(node.Groups))
 	for _, group := range node.Groups {
 		m.settle(s.rules[group.Class], len(group.Pods))
@@ -54,6 +60,11 @@ func (m *Mold) Node() *cluster.Node { return m.node }
 
 // Room returns what a new host of this mold has free.
 func (m *Mold) Room() []int64 { return m.room }
+
+// feeds reports whether a new host of this mold adds to a counter.
+func (m *Mold) feeds(c *counter) bool {
+	return c.domain(m, 0) != noDomain && slices.ContainsFunc(m.residents, func(r resident) bool { return slices.Contains(r.rules.feeds, c) })
+}
 
 func (m *Mold) settle(r *rules, count int) {
 	if len(r.feeds) > 0 || len(r.class.Ports) > 0 {

@@ -137,9 +137,10 @@ func (s *Sim) move(r *rules, h Host, n int32) {
 	s.reindex(h)
 }
 
-// occupy records all effects of n more pods on a host but for their resources.
+// occupy records all effects of n more pods on a host but for their requests.
 func (s *Sim) occupy(r *rules, h Host, n int32) {
 	host := &s.hosts[h]
+	s.attach(r, h, n)
 	for _, c := range r.feeds {
 		c.add(host.Mold, h, n)
 	}

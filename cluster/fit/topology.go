@@ -17,6 +17,9 @@ type topologyKey int
 
 const hostKey topologyKey = -1
 
+// wholeCluster names a key with one domain that all nodes are in. No label can have this name.
+const wholeCluster = "*"
+
 type topology struct {
 	keys   []string
 	values []map[string]domain // for each key
@@ -37,7 +40,7 @@ func (t *topology) domainsOf(labels map[string]string) []domain {
 	domains := make([]domain, len(t.keys))
 	for i, key := range t.keys {
 		value, set := labels[key]
-		if !set {
+		if !set && key != wholeCluster {
 			domains[i] = noDomain
 			continue
 		}
@@ -63,10 +66,13 @@ func (t *topology) enter(m *Mold, h Host, delta int32) {
 }
 
 func (m *Mold) domain(key topologyKey, h Host) domain {
-	if key == hostKey {
-		return domain(h)
+	switch {
+	case key != hostKey:
+		return m.shape.domains[key]
+	case m.nameless:
+		return noDomain
 	}
-	return m.shape.domains[key]
+	return domain(h)
 }
 
 // scope is the nodes that a spread constraint looks at.
@@ -94,6 +100,8 @@ func (sc *scope) includes(m *Mold) bool {
 type counter struct {
 	key    topologyKey
 	counts tally
+	// ofDisk is set where the count is by node, whatever its labels.
+	ofDisk bool
 
 	// The rest is for spread constraints only.
 	scope *scope
@@ -103,8 +111,15 @@ type counter struct {
 	least int32
 }
 
+func (c *counter) domain(m *Mold, h Host) domain {
+	if c.ofDisk && c.key == hostKey {
+		return domain(h)
+	}
+	return m.domain(c.key, h)
+}
+
 func (c *counter) add(m *Mold, h Host, n int32) {
-	d := m.domain(c.key, h)
+	d := c.domain(m, h)
 	if d == noDomain || c.scope != nil && !c.scope.includes(m) {
 		return
 	}

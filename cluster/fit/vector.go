@@ -23,11 +23,17 @@ type dimensions []corev1.ResourceName
 
 func dimensionsOf(classes []*cluster.Class) dimensions {
 	dims := dimensions{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage}
+	add := func(name corev1.ResourceName) {
+		if name != "" && !slices.Contains(dims, name) {
+			dims = append(dims, name)
+		}
+	}
 	for _, class := range classes {
 		for _, amount := range class.Requests.Other {
-			if !slices.Contains(dims, amount.Name) {
-				dims = append(dims, amount.Name)
-			}
+			add(amount.Name)
+		}
+		for _, disk := range class.Volumes.Disks {
+			add(disk.Attachment)
 		}
 	}
 	slices.Sort(dims[fixedDimensions:])

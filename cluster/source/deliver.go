@@ -105,6 +105,9 @@ func admitObject(obj kinds.Object, policies *admit.Policies, census *replicas.Ce
 		if o.Status.Allocatable == nil {
 			o.Status.Allocatable = o.Status.Capacity
 		}
+		if !stored { // its kubelet would add this
+			o.Labels = labels.Merge(labels.Set{corev1.LabelHostname: o.Name}, o.Labels)
+		}
 		if !stored && len(o.Status.Conditions) == 0 { // written by hand, and meant to be running
 			o.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 		}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/archscaler/archscaler/arch"
 	"github.com/archscaler/archscaler/cluster"
@@ -172,7 +173,7 @@ func (s *search) archOf(class *cluster.Class) arch.Set {
 
 func (v *sieve) sift(c *candidate, t nodepools.Template) {
 	mold := v.sim.Mold(cluster.NewNode(&corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Labels: t.Labels},
+		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(t.Labels, labels.Set{corev1.LabelHostname: "new"})},
 		Spec:       corev1.NodeSpec{Taints: t.Taints},
 		Status:     corev1.NodeStatus{Allocatable: t.Allocatable},
 	}, t.AttachLimits))

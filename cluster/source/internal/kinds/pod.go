@@ -85,7 +85,8 @@ func trimContainers(containers []corev1.Container, hostNetwork bool) []corev1.Co
 	return containers
 }
 
-// trimVolumes keeps the volumes that tie a pod to a node, a zone or an attach limit.
+// trimVolumes keeps the volumes that tie a pod to a node, a zone or an attach limit,
+// and those that two pods may conflict over.
 func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 	var kept []corev1.Volume
 	for _, v := range volumes {
@@ -98,10 +99,17 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 			AzureDisk:             v.AzureDisk,
 			GCEPersistentDisk:     v.GCEPersistentDisk,
 			VsphereVolume:         v.VsphereVolume,
+			PortworxVolume:        v.PortworxVolume,
 		}
 		switch {
 		case v.VolumeSource == corev1.VolumeSource{}: // the API server's default
 			source.EmptyDir = &corev1.EmptyDirVolumeSource{}
+		case v.Cinder != nil:
+			source.Cinder = &corev1.CinderVolumeSource{VolumeID: v.Cinder.VolumeID}
+		case v.ISCSI != nil:
+			source.ISCSI = &corev1.ISCSIVolumeSource{IQN: v.ISCSI.IQN, ReadOnly: v.ISCSI.ReadOnly}
+		case v.RBD != nil:
+			source.RBD = &corev1.RBDVolumeSource{CephMonitors: v.RBD.CephMonitors, RBDPool: v.RBD.RBDPool, RBDImage: v.RBD.RBDImage, ReadOnly: v.RBD.ReadOnly}
 		case v.CSI != nil:
 			source.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver}
 		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:

@@ -162,9 +162,13 @@ func trimPersistentVolume(pv *corev1.PersistentVolume) {
 			AzureDisk:            spec.AzureDisk,
 			GCEPersistentDisk:    spec.GCEPersistentDisk,
 			VsphereVolume:        spec.VsphereVolume,
+			PortworxVolume:       spec.PortworxVolume,
 			HostPath:             spec.HostPath,
 			Local:                spec.Local,
 		},
+	}
+	if cinder := spec.Cinder; cinder != nil {
+		pv.Spec.Cinder = &corev1.CinderPersistentVolumeSource{VolumeID: cinder.VolumeID}
 	}
 	if csi := spec.CSI; csi != nil {
 		pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: csi.Driver, VolumeHandle: csi.VolumeHandle}

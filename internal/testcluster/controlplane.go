@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	apiServer = "kube-apiserver"
+	apiServer         = "kube-apiserver"
+	scheduler         = "kube-scheduler"
+	controllerManager = "kube-controller-manager"
 	// patience bounds each wait on the control plane, generously for busy machines.
 	patience = 3 * time.Minute
 )
@@ -49,10 +51,10 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		return err
 	}
 	common := []string{"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
-	if err := c.run("kube-scheduler", common...); err != nil {
+	if err := c.run(scheduler, common...); err != nil {
 		return err
 	}
-	return c.run("kube-controller-manager", append(common,
+	return c.run(controllerManager, append(common,
 		"--controllers="+strings.Join(controllers, ","),
 		// Simulated kubelets report changes but send no heartbeats.
 		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h", "--node-monitor-period=500ms",
@@ -84,10 +86,12 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 }
 
 // StopAPIServer kills the API server. Its data stays.
-func (c *Cluster) StopAPIServer() {
-	if p, running := c.processes[apiServer]; running {
+func (c *Cluster) StopAPIServer() { c.stop(apiServer) }
+
+func (c *Cluster) stop(program string) {
+	if p, running := c.processes[program]; running {
 		p.Kill()
-		delete(c.processes, apiServer)
+		delete(c.processes, program)
 	}
 }
 

@@ -30,7 +30,7 @@ test-cluster-api: control-plane ## Run all tests of growing, failing and shrinki
 lint: ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' $(PACKAGES))) && test -z "$$unformatted" || \
 		{ echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	go vet $(PACKAGES)
+	go vet -tags=soak $(PACKAGES)
 	go vet -C benchmarks/peers ./...
 	dir=$$(hack/tools.sh golangci-lint) && "$$dir/golangci-lint" run $(PACKAGES)
 
@@ -91,6 +91,21 @@ picture: browser ## Renew docs/report.png, the picture of plan -o html
 
 browser: ## Install Chromium for the tests of the page, if it is missing
 	@hack/chromium.sh
+
+.PHONY: differential fuzz soak
+differential: control-plane ## Compare our verdicts with the real scheduler's on SCENES random clusters
+	go test -count=1 -timeout=0 -v ./cluster/fit/differential -scenes=$(or $(SCENES),50) -seed=$(or $(SEED),1)
+
+# Only our own packages are instrumented: `go test -fuzz` would compile all of Kubernetes again.
+fuzz: ## Run each fuzz test for FUZZTIME
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' $(or $(FUZZ),.) | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go test -c -o bin/fuzz -gcflags='./...=-d=libfuzzer' "./$${file%/*}" && (cd "$${file%/*}" && "$(CURDIR)/bin/fuzz" -test.run='^$$' \
+			-test.fuzz="^$$name\$$" -test.fuzztime=$(or $(FUZZTIME),10s) -test.fuzzminimizetime=1s -test.fuzzcachedir="$(CURDIR)/bin/corpus") || exit; \
+	done
+
+soak: control-plane ## Run the controller under changing load and faults for DURATION
+	AWS_EC2_METADATA_DISABLED=true go test -tags=soak -count=1 -timeout=0 -v ./e2e/soak -duration=$(or $(DURATION),20m) -seed=$(or $(SEED),1)
 
 control-plane: ## Install the test cluster's programs and print their folder
 	@hack/tools.sh control-plane

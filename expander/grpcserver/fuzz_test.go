@@ -10,7 +10,7 @@ import (
 
 // Any bytes are refused, or answered with at least one option: an empty reply would forbid the scale-up.
 func FuzzRequest(f *testing.F) {
-	options := append(offer(pods(2, portable), "amd", "arm"), templated("odd", "8", "32Gi", map[string]string{"kubernetes.io/arch": "arm64"}))
+	options := append(offer(pods(2, portable), "amd", "arm"), templated("odd", map[string]string{"kubernetes.io/arch": "arm64"}))
 	for _, format := range []client.Format{client.Messages, client.Bytes, client.Both} {
 		f.Add(format.Encode(f, options...), uint16(7))
 	}

@@ -71,7 +71,7 @@ func (a *Actuator) mark(ctx context.Context, markings []plan.Marking) bool {
 		}
 	}
 	if released > 0 {
-		defer a.log.Info("released held nodes", "nodes", released)
+		a.log.Info("releasing held nodes", "nodes", released)
 	}
 	return a.inParallel(ctx, "taint", len(markings), func(ctx context.Context, i int) error {
 		if err := a.markOne(ctx, markings[i]); err != nil && !apierrors.IsNotFound(err) {

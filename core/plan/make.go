@@ -140,6 +140,7 @@ func (p *pass) act() {
 	p.drain()
 	p.steer()
 	p.reconcileMarks()
+	p.releaseLargestFirst()
 	p.remember()
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/archscaler/archscaler/cluster"
 	"github.com/archscaler/archscaler/cluster/fit"
+	"github.com/archscaler/archscaler/expander"
 )
 
 // The scheduler spreads pods over whichever nodes are Ready first, and a tight
@@ -51,6 +52,22 @@ func (p *pass) steer() {
 	for _, o := range p.orders {
 		p.closeIfDone(o)
 	}
+}
+
+// releaseLargestFirst orders the writes to nodes. The first taint to go sets the
+// scheduler off, and a pod whose node is still held may lose its nomination, and
+// then its room. That costs least with small pods.
+func (p *pass) releaseLargestFirst() {
+	largest := map[string]float64{}
+	for _, o := range p.orders {
+		if !o.alive() || !o.ReleasedAt.Equal(p.now) {
+			continue
+		}
+		for _, guest := range o.member.guests {
+			largest[o.Node] = max(largest[o.Node], expander.Size(guest.Demand.Class().Requests))
+		}
+	}
+	slices.SortStableFunc(p.actions.Marks, func(a, b Marking) int { return cmp.Compare(largest[b.Node.Name], largest[a.Node.Name]) })
 }
 
 func (p *pass) replacing(batch int64) bool {

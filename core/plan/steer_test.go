@@ -153,3 +153,23 @@ func TestAStateThatCannotBeReadIsAWarning(t *testing.T) {
 		"broken": {buys: "amd+1", warning: plan.MemoryConfigMap, build: withState(`{"version"`)},
 	})
 }
+
+func TestReleasesTheNodesOfLargePodsFirst(t *testing.T) {
+	c := New(t)
+	a, b := c.Pool("a", "m6i.xlarge").Label("for", "small"), c.Pool("b", "m6i.xlarge").Label("for", "large")
+	c.Pods("small", 1, "100m", "1Gi", Select("for", "small"))
+	c.Pods("large", 1, "3", "1Gi", Select("for", "large"))
+	c.WantStep("a+1 b+1")
+	a.Start()
+	b.Start()
+	for range 10 {
+		c.Advance(time.Second)
+		if _, actions := c.Step(); len(actions.Marks) == 2 && actions.Marks[0].HeldSince == 0 {
+			if got, want := actions.Marks[0].Node.Name, b.Machines[0].Name; got != want {
+				t.Errorf("%s is released first, want %s", got, want)
+			}
+			return
+		}
+	}
+	t.Fatal("the nodes were never released together")
+}

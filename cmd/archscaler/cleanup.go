@@ -27,16 +27,9 @@ unfinished removals, and deletes its state, status and lease. It changes nothing
 holds the lease. Nodes and the config stay.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Log, err = logs.logger(cmd.ErrOrStderr()); err != nil {
+			if err := completeOptions(cmd, &options, &cluster, &logs); err != nil {
 				return err
 			}
-			if options.Cluster, err = cluster.restConfig(); err != nil {
-				return err
-			}
-			if options.ClusterAPI, err = cluster.findClusterAPI(); err != nil {
-				return err
-			}
-			options.Namespace = cluster.namespace
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
 			if ofOperators {

@@ -17,17 +17,10 @@ func newRunCommand() *cobra.Command {
 		Short: "Run the controller",
 		Long:  "Run grows and shrinks the cluster's managed pools until it is stopped. It follows edits of its config.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Log, err = logs.logger(cmd.ErrOrStderr()); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := completeOptions(cmd, &options, &cluster, &logs); err != nil {
 				return err
 			}
-			if options.Cluster, err = cluster.restConfig(); err != nil {
-				return err
-			}
-			if options.ClusterAPI, err = cluster.findClusterAPI(); err != nil {
-				return err
-			}
-			options.Namespace = cluster.namespace
 			return core.Run(cmd.Context(), options)
 		},
 	}
@@ -44,4 +37,17 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&options.WebhookCertDir, "webhook-cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key")
 	cmd.MarkFlagsRequiredTogether("webhook-address", "webhook-cert-dir")
 	return cmd
+}
+
+// completeOptions fills in the options that come from the connection's and the log's flags.
+func completeOptions(cmd *cobra.Command, options *core.Options, cluster *poolConnection, logs *logging) (err error) {
+	if options.Log, err = logs.logger(cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	if options.Cluster, err = cluster.restConfig(); err != nil {
+		return err
+	}
+	options.Namespace = cluster.namespace
+	options.ClusterAPI, err = cluster.findClusterAPI()
+	return err
 }

@@ -207,7 +207,7 @@ func (c *contest) standIn(offer *expander.Offer) (why string, score float64) {
 	nodes := float64(len(outcome.Bought))
 	score = nodes * offer.Score
 	why = fmt.Sprintf("the node's pods would take %.0f of its nodes: %.4f USD/h, score %.4f", nodes, nodes*offer.Pool.Price.Hourly, score)
-	switch gap := cents(score - won.offer.Score); {
+	switch gap := rounded(score - won.offer.Score); {
 	case gap > 0:
 		why += fmt.Sprintf(" (+%.1f%%)", 100*gap/won.offer.Score)
 	case gap == 0:

@@ -50,8 +50,8 @@ func emptyPlan() Plan {
 	}
 }
 
-// cents rounds away what floating point adds to a sum of prices.
-func cents(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
+// rounded drops what floating point adds to a sum of prices.
+func rounded(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
 
 func (p *pass) listGrowth() {
 	bought := map[*pool][]NewNode{}
@@ -68,7 +68,7 @@ func (p *pass) listGrowth() {
 			p.plan.ScaleUp = append(p.plan.ScaleUp, Growth{
 				Pool: pl.Name, Arch: pl.Template.Arch.String(), InstanceType: pl.Offer.InstanceType,
 				From: pl.Replicas, To: pl.Replicas + len(nodes),
-				HourlyCost: cents(pl.Price.Hourly * float64(len(nodes))), Nodes: nodes,
+				HourlyCost: rounded(pl.Price.Hourly * float64(len(nodes))), Nodes: nodes,
 			})
 		}
 	}
@@ -115,7 +115,7 @@ func (p *pass) listPools() {
 			if m.billed() {
 				node.HourlyCost = m.price.Hourly
 			}
-			status.HourlyCost, p.plan.Nodes = cents(status.HourlyCost+node.HourlyCost), append(p.plan.Nodes, node)
+			status.HourlyCost, p.plan.Nodes = rounded(status.HourlyCost+node.HourlyCost), append(p.plan.Nodes, node)
 		}
 		p.plan.Pools = append(p.plan.Pools, status)
 	}
@@ -133,7 +133,7 @@ func (p *pass) addUpCosts() {
 	if bought > 0 {
 		bound = p.boundPurchases()
 	}
-	p.plan.HourlyCost = Cost{Before: cents(p.totals.HourlyCost), After: cents(kept + bought), LowerBound: cents(kept + bound)}
+	p.plan.HourlyCost = Cost{Before: rounded(p.totals.HourlyCost), After: rounded(kept + bought), LowerBound: rounded(kept + bound)}
 }
 
 // boundPurchases returns the least that must be bought to place the same pods

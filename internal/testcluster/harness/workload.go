@@ -86,11 +86,6 @@ func Arch(architectures ...string) PodOption {
 	}
 }
 
-// Selecting adds to the node selector.
-func Selecting(key, value string) PodOption {
-	return func(t *corev1.PodTemplateSpec) { t.Spec.NodeSelector[key] = value }
-}
-
 // Tolerating tolerates the taints with a key, or for "" all taints.
 func Tolerating(key string) PodOption {
 	return func(t *corev1.PodTemplateSpec) {
